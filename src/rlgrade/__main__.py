@@ -1,0 +1,3 @@
+from rlgrade.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Starting a worker, confining it and holding it to its limits."""

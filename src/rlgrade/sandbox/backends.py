@@ -1,0 +1,131 @@
+"""The command line and environment that confine a process, for each backend."""
+
+import json
+import os
+import shutil
+import site
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from rlgrade.errors import UsageError
+from rlgrade.sandbox.limits import MB, Limits
+
+Backend = Literal["bubblewrap", "sandlock", "none"]
+INSTALLED_COURSE = "rlgrade_course"
+SYSTEM_LIBRARIES = ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives")
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """`hidden` names folders that stay unreadable even if they lie among Python's own files."""
+
+    backend: Backend
+    hidden: tuple[Path, ...] = ()
+
+    def command(self, argv: list[str], job: Path, limits: Limits) -> list[str]:
+        """Run `argv` able to read Python and the job's folder, and to write `job/scratch` alone."""
+        if self.backend == "none":
+            return argv
+        python = python_files()
+        covered = _covered([*self.hidden, *_installed_courses(), Path.home()], python)
+        confine = _bubblewrap if self.backend == "bubblewrap" else _sandlock
+        return confine(argv, [*python, job], covered, job / "scratch", limits)
+
+
+def environment(scratch: Path) -> dict[str, str]:
+    """All that a confined process learns of the grader's environment."""
+    user_site = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+    needed = {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE") if name in os.environ}
+    return needed | {"HOME": str(scratch), "TMPDIR": str(scratch), "PYTHONPATH": os.pathsep.join(user_site)}
+
+
+def python_files() -> list[Path]:
+    executable = Path(sys.executable)
+    paths = [
+        *SYSTEM_LIBRARIES,
+        Path(sys.base_prefix, "lib"),
+        sysconfig.get_path("stdlib"),
+        *site.getsitepackages(),
+        *([site.getusersitepackages()] if site.ENABLE_USER_SITE else []),
+        Path(sys.prefix, "pyvenv.cfg"),
+        executable.parent,
+    ]
+    while executable.is_symlink():
+        executable = Path(os.path.normpath(executable.parent / executable.readlink()))
+        paths.append(executable.parent)
+    return sorted({Path(path) for path in paths if Path(path).exists()})
+
+
+def _installed_courses() -> list[Path]:
+    """Every wheel's copy of the course that this Python could reach, not only the one in use."""
+    packages = [*site.getsitepackages([sys.prefix, sys.base_prefix]), site.getusersitepackages()]
+    return [Path(folder, INSTALLED_COURSE) for folder in packages]
+
+
+def _covered(hidden: list[Path], readable: list[Path]) -> list[Path]:
+    """Each name under which a hidden folder would be visible, leaving out the readable paths inside it."""
+    covered: set[Path] = set()
+    for path in {path.resolve() for path in hidden if path.exists()}:
+        names = [root / path.relative_to(root.resolve()) for root in readable if root.resolve() in path.parents]
+        if names and any(root.resolve().is_relative_to(path) for root in readable):
+            covered.update(_covered([child for child in path.iterdir() if not child.is_symlink()], readable))
+        else:
+            covered.update(names)
+    packages = {root.resolve() for root in readable}
+    return sorted(p for p in covered if p.resolve() not in packages and not covered.intersection(p.parents))
+
+
+def _bubblewrap(argv: list[str], readable: list[Path], covered: list[Path], scratch: Path, limits: Limits) -> list[str]:
+    command = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--unshare-user", "--disable-userns"]
+    command += ["--cap-drop", "ALL", "--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"]
+    for path in map(str, readable):
+        command += ["--ro-bind", path, path]
+    for path in map(str, covered):
+        command += ["--tmpfs", path, "--remount-ro", path] if Path(path).is_dir() else ["--ro-bind", os.devnull, path]
+    command += ["--size", str(limits.scratch_mb * MB), "--tmpfs", str(scratch), "--chdir", str(scratch)]
+    return [*command, "--remount-ro", "/dev", "--remount-ro", "/", "--", *argv]
+
+
+def _sandlock(argv: list[str], readable: list[Path], covered: list[Path], scratch: Path, limits: Limits) -> list[str]:
+    policy = {
+        "fs_readable": [*map(str, readable), "/dev/urandom", "/dev/zero", "/proc/cpuinfo"],
+        "fs_writable": [str(scratch), os.devnull],
+        "fs_denied": list(map(str, covered)),
+        "cwd": str(scratch),
+        "max_processes": limits.processes,
+    }
+    launcher = Path(__file__).with_name("sandlock_launcher.py")
+    return [sys.executable, "-P", str(launcher), str(os.getpid()), json.dumps(policy), *argv]
+
+
+def why_unusable(backend: Backend) -> str | None:
+    """Try the backend for real: an installed one often fails in containers and on older kernels."""
+    with tempfile.TemporaryDirectory(prefix="rlgrade-") as job:
+        scratch = Path(job, "scratch")
+        scratch.mkdir()
+        command = Sandbox(backend).command([sys.executable, "-c", ""], Path(job), Limits())
+        try:
+            trial = subprocess.run(command, env=environment(scratch), stdin=subprocess.DEVNULL, capture_output=True)
+        except FileNotFoundError:
+            return "not installed"
+    last_words = trial.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    return last_words or f"exit code {trial.returncode}" if trial.returncode else None
+
+
+def choose(wanted: Backend | None) -> Backend:
+    candidates: list[Backend] = [wanted] if wanted else ["bubblewrap", "sandlock"]
+    reasons = []
+    for backend in candidates:
+        if backend == "none" or not (reason := why_unusable(backend)):
+            return backend
+        reasons.append(f"  {backend}: {reason}")
+    raise UsageError(
+        "No sandbox works on this machine, so no submission was run.\n" + "\n".join(reasons) + "\n"
+        "Install bubblewrap 0.8 or newer (apt install bubblewrap), or use Linux 6.12 or newer, where sandlock works.\n"
+        "--no-sandbox runs learners' code with all of your permissions, and every report then says so."
+    )

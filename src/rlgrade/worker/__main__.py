@@ -1,0 +1,103 @@
+"""The worker's loop: read a request, run it beside the learner's code, write plain data back."""
+
+import builtins
+import importlib
+import os
+import queue
+import shutil
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, NoReturn
+
+from rlgrade.worker import wire
+from rlgrade.worker.learner import Learner, Malformed
+
+PROBES = "rlgrade_probes"
+
+
+def take_over_streams() -> tuple[IO[bytes], IO[bytes]]:
+    """Keep the pipes for ourselves: the learner's prints go to standard error, and their input is empty."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    if sys.platform != "win32":
+        # A forked child that kept the pipe open would hide our death from the grader.
+        os.register_at_fork(after_in_child=lambda: os.dup2(2, replies.fileno()))
+
+    def no_keyboard(prompt: object = "") -> NoReturn:
+        raise EOFError("input() waits for a keyboard, and checks have none; put it under `if __name__ == '__main__':`")
+
+    builtins.input = no_keyboard
+    return requests, replies
+
+
+def listen(requests: IO[bytes], inbox: "queue.Queue[dict[str, Any]]") -> None:
+    """On a thread of its own, so that an endless loop does not outlive the grader."""
+    with suppress(EOFError):
+        while True:
+            inbox.put(wire.read(requests))
+    os._exit(0)
+
+
+def start(folder: str, copy_to: str | None, rlimits: dict[str, int]) -> Learner:
+    if rlimits and sys.platform != "win32":
+        import resource
+
+        for name, value in rlimits.items():
+            hard = resource.getrlimit(getattr(resource, name))[1]
+            limit = value if hard == resource.RLIM_INFINITY else min(value, hard)
+            resource.setrlimit(getattr(resource, name), (limit, limit))
+    if copy_to:
+        # Code that saves a figure beside itself works at home, so it has to work here.
+        for file in filter(Path.is_file, Path(folder).rglob("*")):
+            target = copy_to / file.relative_to(folder)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, target)
+        folder = copy_to
+        Path(folder).mkdir(exist_ok=True)
+    importlib.import_module(PROBES)
+    sys.dont_write_bytecode = True
+    os.chdir(folder)
+    sys.path.insert(0, folder)
+    return Learner(Path(folder))
+
+
+def load(learner: Learner, file: str, name: str) -> dict[str, Any]:
+    stubs = {name for name, written in learner.outline(file).items() if not written}
+    learner.model = learner.load(file, name)
+    learner.model_modules = learner.modules()
+    return {"written": [name for name in dir(learner.model) if name not in stubs], "stubs": sorted(stubs)}
+
+
+def outline(learner: Learner, file: str) -> dict[str, Any]:
+    return {"written": [name for name, written in learner.outline(file).items() if written]}
+
+
+def answer(learner: Learner, probe: str, arguments: dict[str, Any]) -> bytes:
+    learner.last_call = None
+    try:
+        ours: dict[str, Any] = {"load": load, "outline": outline}
+        seen = (ours.get(probe) or getattr(sys.modules[PROBES], probe))(learner, **arguments)
+        try:
+            return wire.encode({"seen": seen})
+        except ValueError as error:
+            raise Malformed(f"The result cannot be sent for judging: {error}") from None
+    except BaseException as error:
+        return wire.encode({"error": learner.describe(error)})
+
+
+def main() -> None:
+    requests, replies = take_over_streams()
+    inbox: queue.Queue[dict[str, Any]] = queue.Queue()
+    threading.Thread(target=listen, args=(requests, inbox), daemon=True).start()
+    learner = start(**inbox.get())
+    reply = wire.encode({"ready": True})
+    while True:
+        replies.write(reply)
+        replies.flush()
+        reply = answer(learner, **inbox.get())
+
+
+main()

@@ -1,0 +1,161 @@
+"""What probes use to load a learner's files, call into them and read what comes back."""
+
+import ast
+import importlib.util
+import inspect
+import reprlib
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+
+class Malformed(Exception):
+    """A result that cannot be read as the contract's type. Its text is shown to the learner as it is."""
+
+
+class Learner:
+    """One submission's folder, and its model once that is loaded."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.model: Any = None
+        self.model_modules: dict[str, ModuleType] = {}
+        self.last_call: str | None = None
+
+    def load(self, file: str, name: str) -> ModuleType:
+        """Import a file afresh, under `name`, so that its `__main__` block does not run."""
+        path = str(self.folder / file)
+        spec = importlib.util.spec_from_file_location(name, path, loader=SourceFileLoader(name, path))
+        assert spec and spec.loader
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module
+
+    def modules(self) -> dict[str, ModuleType]:
+        """The modules that have been imported from the submission."""
+        found = {name: m for name, m in list(sys.modules.items()) if isinstance(m, ModuleType)}
+        return {name: m for name, m in found.items() if self.relative(vars(m).get("__file__") or "")}
+
+    def relative(self, file: str) -> str | None:
+        """The path of `file` inside the submission, or None for a library's file or one of ours."""
+        if not file.startswith(str(self.folder)) or "site-packages" in file.removeprefix(str(self.folder)):
+            return None
+        path = Path(file)
+        if not path.is_relative_to(self.folder) or path.is_relative_to(Path(__file__).parents[2]):
+            return None
+        return path.relative_to(self.folder).as_posix()
+
+    @contextmanager
+    def with_model(self, **replaced: Any) -> Iterator[ModuleType]:
+        """Give modules imported in this block a copy of the model, with some of its names replaced."""
+        stand_in = ModuleType(self.model.__name__)
+        vars(stand_in).update(vars(self.model), **replaced)
+        for name in self.modules().keys() - self.model_modules.keys():
+            del sys.modules[name]
+        sys.modules[stand_in.__name__] = stand_in
+        try:
+            yield stand_in
+        finally:
+            sys.modules[stand_in.__name__] = self.model
+
+    def outline(self, file: str) -> dict[str, bool]:
+        """Without running it: the names that a file may define, and for each whether it is more than a stub."""
+        tree = ast.parse((self.folder / file).read_bytes(), str(self.folder / file))
+        names = {}
+        for statement in tree.body:
+            if isinstance(statement, ast.FunctionDef):
+                names[statement.name] = not all(map(_does_nothing, statement.body))
+                continue
+            for node in ast.walk(statement):
+                if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                    names[node.name] = True
+                elif isinstance(node, ast.alias):
+                    names[node.asname or node.name] = True
+                elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                    names[node.id] = True
+        return names
+
+    def describe(self, error: BaseException) -> dict[str, Any]:
+        """An exception as plain data, placed at the innermost line that the learner wrote."""
+        frames = traceback.extract_tb(error.__traceback__)
+        places = [(f.filename, f.lineno, f.line) for f in frames]
+        text = str(error)
+        if isinstance(error, SyntaxError):
+            places.append((error.filename or "", error.lineno, error.text))
+            text = error.msg
+        theirs = [(self.relative(file), line, code) for file, line, code in places if self.relative(file)]
+        file, line, code = theirs[-1] if theirs else (None, None, None)
+        return {
+            "type": type(error).__name__,
+            "text": text.strip().split("\n")[0][:500],
+            "where": file and f"{file}, line {line}",
+            "code": (code or "").strip()[:200],
+            "call": self.last_call,
+            # Libraries raise NotImplementedError too, and that is not a stub.
+            "stub": isinstance(error, NotImplementedError) and bool(self.relative(frames[-1].filename)),
+        }
+
+
+def _does_nothing(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Pass() | ast.Expr(ast.Constant()) | ast.Return(None | ast.Constant(None)):
+            return True
+        case ast.Raise(ast.Name("NotImplementedError") | ast.Call(ast.Name("NotImplementedError"))):
+            return True
+    return False
+
+
+def brief(value: Any) -> str:
+    return " ".join(reprlib.repr(value).split())
+
+
+def numbers(value: Any, what: str) -> np.ndarray:
+    """Anything that `numpy.asarray` reads as real numbers or booleans."""
+    try:
+        array = np.array(np.asarray(value))
+    except ValueError:
+        raise Malformed(f"{what} has rows of different lengths: {brief(value)}") from None
+    if array.dtype.kind not in "biuf":
+        raise Malformed(f"{what} should be a number or an array of numbers, but is {brief(value)}")
+    return array
+
+
+def unpack(value: Any, function: str, *names: str) -> tuple[Any, ...]:
+    if not isinstance(value, tuple | list) or len(value) != len(names):
+        raise Malformed(f"{function} should return ({', '.join(names)}), but returned {brief(value)}")
+    return tuple(value)
+
+
+def entries(value: Any, what: str, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> dict[str, np.ndarray]:
+    """The named entries of a dict, as arrays. Other entries are the learner's own business."""
+    if not isinstance(value, Mapping):
+        raise Malformed(f"{what} should be a dict, but is {brief(value)}")
+    if missing := [key for key in required if key not in value]:
+        raise Malformed(f"{what} lacks {', '.join(map(repr, missing))}")
+    return {key: numbers(value[key], f"{key!r} in {what}") for key in (*required, *optional) if key in value}
+
+
+def raises(expected: type[Exception], function: Callable[[], Any]) -> dict[str, bool]:
+    """Whether the call raises `expected`. Any other exception passes through, to be reported with its line."""
+    try:
+        function()
+    except expected:
+        return {"raised": True}
+    return {"raised": False}
+
+
+def declares(function: Callable[..., Any], required: int, defaults: dict[str, Any]) -> bool:
+    """Whether the signature alone shows these optional arguments, in this order, with these defaults."""
+    try:
+        optional = list(inspect.signature(function).parameters.values())[required : required + len(defaults)]
+    except (TypeError, ValueError):
+        return False
+    shown = [(p.name, repr(p.default)) for p in optional if p.kind is p.POSITIONAL_OR_KEYWORD]
+    return shown == [(name, repr(value)) for name, value in defaults.items()]
