@@ -1,0 +1,272 @@
+"""Stage 2: log_probability, rollout and returns_to_go."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlgrade.judge.failure import Failure, Raised, differs, first, show
+from rlgrade.judge.seen import Seen
+
+from .calls import require_defaults, same
+from .chance import echo, implausible
+from .inputs import SINGLE, SMALLEST, USUAL, Run
+from .subjects import LOG_PROBABILITY, RETURNS_TO_GO, ROLLOUT
+from .trajectories import RECORDS, log_probabilities, log_tolerance, replay
+
+EXTREME_LOGITS = [[0.0, 4.0, -6.0], [9.0, -13.0, 16.0], [-19.0, 25.0, -45.0], [85.0, -92.0, 60.0], [100.0, -100.0, 100.0]]
+SATURATED = [100.0, -100.0, 100.0]
+# Every live cell with both actions, as a matrix; then a vector; then a scalar.
+LAYOUTS = [([[0, 0], [1, 1], [2, 2]], [[0, 1], [1, 0], [0, 1]]), ([2, 0, 1, 2], [1, 0, 1, 0]), (1, 0)]
+
+
+@dataclass
+class Batch:
+    call: str
+    logits: list[float]
+    horizon: int
+    records: dict[str, np.ndarray]
+    final: dict[str, np.ndarray]
+
+    def failure(self, summary: str, environment: int, what: str, got: np.ndarray, expected: object) -> Failure:
+        start, actions = self.records["observation"][0, environment], self.records["action"][:, environment]
+        call = f"{self.call}\nenvironment {environment}: first observation {show(start)}, actions {show(actions)}"
+        wanted = expected if isinstance(expected, str) else f"{what} = {show(expected)}"
+        return Failure(summary, input=call, got=f"{what} = {show(got)}", expected=wanted)
+
+
+@LOG_PROBABILITY.check
+def log_probability_is_elementwise(run: Run) -> None:
+    """sigmoid(theta[cell]) is the chance of action 1. The result is the log of each action's chance, element by
+    element, in the shape of the inputs."""
+    _require_log_probabilities(run, [run.inputs.logits, run.inputs.other_logits], LAYOUTS)
+
+
+@LOG_PROBABILITY.check
+def log_probability_survives_extreme_logits(run: Run) -> None:
+    """Log-probabilities are finite and accurate for logits up to 100 in size."""
+    _require_log_probabilities(run, EXTREME_LOGITS, LAYOUTS[:1])
+
+
+@LOG_PROBABILITY.check
+def log_probability_is_finite_at_the_goal(run: Run) -> None:
+    """Padding observes the goal cell, which has no logit, so any finite value will do there."""
+    for logits in (run.inputs.logits, SATURATED):
+        call = f"log_probability(theta={show(logits)}, observations=[3, 3, 3, 3], actions=[0, 1, 0, 1])"
+        got = run.probe("log_probability", call, cases=[[logits, [3] * 4, [0, 1] * 2]])[0].array("The result", (4,))
+        if not np.isfinite(got).all():
+            raise Failure("log_probability is not finite at the goal.", input=call, got=show(got), expected="finite")
+
+
+@ROLLOUT.check
+def records_are_time_by_environment(run: Run) -> None:
+    """rollout returns (final State, records). Each record has the shape (horizon, batch_size), and each field of the
+    State has the shape (batch_size,)."""
+    list(_batches(run))
+
+
+@ROLLOUT.check
+def records_are_in_range(run: Run) -> None:
+    """The first observation is the start, 0 or 1. Every action is 0 or 1 and every old_logp finite, in padding too."""
+    for batch in _batches(run):
+        for name, wrong, expected in (
+            ("observation", ~np.isin(batch.records["observation"][:1], (0, 1)), "a first observation of 0 or 1"),
+            ("action", ~np.isin(batch.records["action"], (0, 1)), "0 or 1 throughout"),
+            ("old_logp", ~np.isfinite(batch.records["old_logp"]), "finite values throughout"),
+        ):
+            if index := first(wrong):
+                got = batch.records[name][:, index[1]]
+                raise batch.failure(f"records[{name!r}] is out of range.", index[1], name, got, expected)
+
+
+@ROLLOUT.check
+def observations_follow_the_actions(run: Run) -> None:
+    """observation is the cell before the action, one episode per environment. In padding it stays at the final cell.
+    The optional next_observation and next_elapsed are the state after the action."""
+    _require_records(run, "observation", "next_observation", "next_elapsed")
+
+
+@ROLLOUT.check
+def active_means_live_before_the_action(run: Run) -> None:
+    """active says that the episode was live before the action, so the step that ends it is active."""
+    _require_records(run, "active")
+
+
+@ROLLOUT.check
+def rewards_and_endings_are_recorded(run: Run) -> None:
+    """reward, terminated and truncated are what step returned at this horizon: one ending per episode, and zeros in
+    padding."""
+    _require_records(run, "reward", "terminated", "truncated")
+
+
+@ROLLOUT.check
+def the_final_state_is_kept(run: Run) -> None:
+    """The returned State is each episode's last: its final cell, its number of moves, and done."""
+    for batch in _batches(run):
+        rules = _replay(run, batch)
+        for name, column in (("position", "next_observation"), ("elapsed", "next_elapsed"), ("done", "done")):
+            got, expected = batch.final[name], rules[column][-1]
+            if index := first(differs(got, expected, 0)):
+                summary = "The final State is not where the episode ended."
+                raise batch.failure(summary, index[0], name, got[index], expected[index])
+
+
+@ROLLOUT.check
+def old_logp_belongs_to_the_action(run: Run) -> None:
+    """On a live step, old_logp is the log-probability under theta of the action taken in the cell observed."""
+    for batch in _batches(run):
+        got, live = batch.records["old_logp"], batch.records["active"] > 0
+        expected = log_probabilities(run, batch.logits, batch.records["observation"], batch.records["action"])
+        if index := first(differs(got, expected, log_tolerance(expected)) & live):
+            summary, what = "records['old_logp'] is wrong on a live step.", f"old_logp at step {index[0]}"
+            raise batch.failure(summary, index[1], what, got[index], expected[index])
+
+
+@ROLLOUT.check
+def the_key_decides_the_rollout(run: Run) -> None:
+    """The same key gives the same result, and another key gives another."""
+    logits, seeds = run.inputs.logits, run.inputs.seeds
+    replies = [_rollout(run, logits, seed, USUAL) for seed in seeds]
+    again = run.probe_again("rollout", replies[0].call, logits=logits, seed=seeds[0], options=USUAL)
+    if not same(replies[0].value, again.value):
+        summary, call = "rollout gave two results for one key.", f"{again.call}, twice"
+        raise Failure(summary, input=call, got="different records", expected="the same records")
+    for seed, reply in zip(seeds[1:], replies[1:], strict=True):
+        if same(replies[0].value, reply.value):
+            summary, call = "rollout gave one result for two keys.", f"{again.call}, and with key({seed})"
+            raise Failure(summary, input=call, got="the same records", expected="different records")
+
+
+@ROLLOUT.check
+def starts_are_drawn_one_by_one(run: Run) -> None:
+    """Each environment draws its own start, cell 0 or 1 with equal chance."""
+    batch = _batch(run, run.inputs.logits, run.inputs.seeds[0], run.inputs.large)
+    starts = batch.records["observation"][0]
+    if implausible(starts.sum(), len(starts), 0.5):
+        got = f"{starts.mean():.1%} start in cell 1"
+        raise Failure("The starts are not independent fair draws.", input=batch.call, got=got, expected="about 50%")
+    counts = {_batch(run, run.inputs.logits, seed, USUAL).records["observation"][0].sum() for seed in run.inputs.seeds}
+    if len(counts) == 1:
+        call, got = f"rollout with {show(USUAL)} and {len(run.inputs.seeds)} keys", f"{counts.pop():g} every time"
+        summary, expected = "The number of starts in cell 1 does not depend on the key.", "a count that varies"
+        raise Failure(summary, input=call, got=got, expected=expected)
+
+
+@ROLLOUT.check
+def actions_are_sampled_from_the_policy(run: Run) -> None:
+    """On a live step, action 1 is drawn with the chance sigmoid(theta[cell])."""
+    for batch in _batches(run):
+        for cell, chance in enumerate(np.exp(run.ask("log_probabilities", logits=batch.logits))[:, 1]):
+            actions = batch.records["action"][(batch.records["observation"] == cell) & (batch.records["active"] > 0)]
+            if implausible(actions.sum(), len(actions), chance):
+                got = f"action 1 on {actions.sum():.0f} of {len(actions)} visits ({actions.mean():.2%})"
+                summary = f"Actions in cell {cell} do not have the policy's frequencies."
+                raise Failure(summary, input=batch.call, got=got, expected=f"about {chance:.2%}")
+
+
+@ROLLOUT.check
+def draws_are_independent(run: Run) -> None:
+    """Starts and actions are independent between environments, between time steps and between keys."""
+    logits, rows, names = run.inputs.logits, [], []
+    for seed in run.inputs.seeds[:2]:
+        batch = _batch(run, logits, seed, run.inputs.large)
+        cells, actions = batch.records["observation"], batch.records["action"]
+        chances = np.exp(log_probabilities(run, logits, cells, np.ones_like(actions)))
+        rows += [cells[0] - 0.5, *(actions - chances) * batch.records["active"]]
+        names += [f"{what} with key({seed})" for what in ("the start", *(f"action {t}" for t in range(batch.horizon)))]
+    if found := echo(np.array(rows)):
+        one, other, shift, correlation = found
+        pair = f"{names[one]} in environment i, and {names[other]} in environment i{f'{shift:+}' if shift else ''}"
+        got = f"a correlation of {correlation:.2f} between {pair}"
+        raise Failure("Two random draws depend on each other.", input=batch.call, got=got, expected="about 0")
+
+
+@ROLLOUT.check
+def episodes_have_their_probabilities(run: Run) -> None:
+    """With independent draws, an episode's chance is the product of the chances of its start and of its actions."""
+    batch = _batch(run, run.inputs.logits, run.inputs.seeds[0], run.inputs.large)
+    starts, taken = batch.records["observation"][0], batch.records["action"]
+    for start, actions, chance in run.ask("episode_chances", logits=batch.logits, horizon=batch.horizon):
+        count = ((starts == start) & (taken[: len(actions)].T == actions).all(axis=1)).sum()
+        if implausible(count, len(starts), chance):
+            got = f"start {start} with actions {show(actions)} in {count} environments"
+            summary, expected = "An episode occurs too often or too rarely.", f"about {chance * len(starts):.0f}"
+            raise Failure(summary, input=batch.call, got=got, expected=expected)
+
+
+@ROLLOUT.check
+def rollout_has_its_defaults(run: Run) -> None:
+    """The signature is rollout(theta, key, batch_size=256, horizon=8)."""
+    require_defaults(run, "rollout", ["theta", "key"], USUAL, logits=run.inputs.logits, seed=run.inputs.seeds[0])
+
+
+@RETURNS_TO_GO.check
+def returns_are_suffix_sums(run: Run) -> None:
+    """Row t of the result is the plain sum of rows t, t + 1, ... of the rewards: along axis 0, with no discount."""
+    rng = random.Random(run.inputs.seeds[0])
+    for shape in ((3, 2), (1, 1), (10, 5), (4,)):
+        values = [round(4 * rng.random() - 2, 1) * (rng.random() < 0.8) for _ in range(int(np.prod(shape)))]
+        rewards = np.reshape(values, shape)
+        try:
+            seen = run.probe("returns_to_go", f"returns_to_go({show(rewards)})", rewards=rewards.tolist())
+        except Raised:
+            if len(shape) == 1:  # The contract promises no more than arrays shaped like the records.
+                return
+            raise
+        got = seen.array("The result of returns_to_go", shape)
+        # Suffix sums are the one array whose rows differ by the rewards and which ends in the last reward.
+        later = np.concatenate([got[1:], np.zeros_like(got[:1])])
+        if index := first(differs(got - later, rewards, 1e-5)[::-1]):
+            place = (len(got) - 1 - index[0], *index[1:])
+            expected = f"{show(round(rewards[place] + later[place], 5))} at index {list(place)}"
+            raise Failure("returns_to_go gave a wrong sum.", input=seen.call, got=show(got), expected=expected)
+
+
+def _require_log_probabilities(run: Run, policies: list[list[float]], layouts: list[tuple[object, object]]) -> None:
+    for logits, (cells, actions) in ((logits, layout) for layout in layouts for logits in policies):
+        call = f"log_probability(theta={show(logits)}, observations={show(cells)}, actions={show(actions)})"
+        expected = log_probabilities(run, logits, np.array(cells), np.array(actions))
+        got = run.probe("log_probability", call, cases=[[logits, cells, actions]])[0].array("The result", expected.shape)
+        if (index := first(differs(got, expected, log_tolerance(expected)))) is not None:
+            summary = f"log_probability is wrong for action {np.array(actions)[index]} in cell {np.array(cells)[index]}."
+            raise Failure(summary, input=call, got=show(got[index]), expected=show(expected[index]))
+
+
+def _rollout(run: Run, logits: list[float], seed: int, size: dict[str, int]) -> Seen:
+    call = f"rollout(theta={show(logits)}, key({seed}), {show(size)})"
+    return run.probe("rollout", call, logits=logits, seed=seed, options=size)
+
+
+def _batch(run: Run, logits: list[float], seed: int, size: dict[str, int]) -> Batch:
+    seen, shape = _rollout(run, logits, seed, size), (size["horizon"], size["batch_size"])
+    names = [*RECORDS, *(name for name in ("next_observation", "next_elapsed") if name in seen["records"])]
+    records = {name: seen["records"][name].array(f"records[{name!r}]", shape) for name in names}
+    final = {n: seen["final"][n].array(f"The final State's {n}", shape[1:]) for n in ("position", "elapsed", "done")}
+    return Batch(seen.call, logits, size["horizon"], records, final)
+
+
+def _batches(run: Run) -> Iterator[Batch]:
+    """Small ones first, so that a finding shows a short example."""
+    inputs, seed = run.inputs, run.inputs.seeds[0]
+    for size in (SINGLE, SMALLEST, inputs.long):
+        yield _batch(run, inputs.other_logits, seed, size)
+    for logits in (inputs.logits, [100.0] * 3, [-100.0] * 3):
+        yield _batch(run, logits, seed, USUAL)
+    for logits in (inputs.logits, SATURATED, [3.0, 4.0, -3.5]):
+        yield _batch(run, logits, seed, inputs.large)
+    yield _batch(run, inputs.logits, inputs.seeds[1], inputs.large)
+
+
+def _replay(run: Run, batch: Batch) -> dict[str, np.ndarray]:
+    return replay(run, batch.records["observation"][0], batch.records["action"], batch.horizon)
+
+
+def _require_records(run: Run, *names: str) -> None:
+    for batch in _batches(run):
+        rules = _replay(run, batch)
+        for name in (name for name in names if name in batch.records):
+            got, expected = batch.records[name], rules[name]
+            if index := first(differs(got, expected, 1e-6).T):
+                summary = f"records[{name!r}] breaks the rules at step {index[1]}."
+                raise batch.failure(summary, index[0], name, got[:, index[0]], expected[:, index[0]])

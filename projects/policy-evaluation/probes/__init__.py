@@ -1,0 +1,44 @@
+"""The halves of the checks that run beside the learner's code. They call it and report; they judge nothing."""
+
+from . import startup  # noqa: F401  (must configure XLA before JAX starts)
+from .assessment import alone, environment, task
+from .model import (
+    declared,
+    evaluate,
+    evaluate_numpy,
+    exact_return,
+    leaks,
+    log_probability,
+    policy_loss,
+    rejects,
+    reset,
+    reset_batched,
+    returns_to_go,
+    rollout,
+    state_fields,
+    step,
+    step_batched,
+    train,
+)
+
+__all__ = [
+    "alone",
+    "declared",
+    "environment",
+    "evaluate",
+    "evaluate_numpy",
+    "exact_return",
+    "leaks",
+    "log_probability",
+    "policy_loss",
+    "rejects",
+    "reset",
+    "reset_batched",
+    "returns_to_go",
+    "rollout",
+    "state_fields",
+    "step",
+    "step_batched",
+    "task",
+    "train",
+]

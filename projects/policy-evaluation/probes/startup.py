@@ -1,0 +1,22 @@
+"""JAX settings for code that is compiled often and run briefly. The learner's own settings win."""
+
+import os
+from importlib.metadata import version
+
+_FLAGS = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
+# It halves compile times, and an XLA that does not know a flag aborts.
+if (0, 7) <= tuple(map(int, version("jaxlib").split(".")[:2])) <= (0, 10):
+    _FLAGS += " --xla_cpu_use_fusion_emitters=false"
+
+for _name, _value in {
+    "JAX_PLATFORMS": "cpu",
+    "XLA_FLAGS": _FLAGS,
+    # XLA sizes its thread pools by these, and sums in an order that depends on them.
+    "NPROC": "2",
+    "PJRT_NPROC": "2",
+    "MPLBACKEND": "Agg",
+    # A `scan` outside `jit` is compiled anew on every call. This private cache makes that cheap.
+    "JAX_COMPILATION_CACHE_DIR": os.path.join(os.environ["RLGRADE_SCRATCH"], "jax-cache"),  # noqa: PTH118
+    "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.1",
+}.items():
+    os.environ.setdefault(_name, _value)

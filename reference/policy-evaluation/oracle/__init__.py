@@ -1,0 +1,26 @@
+"""The corridor's oracle, in NumPy float64. It shares no code and no method with the JAX solution.
+
+Each name here is a question that a check may put with `run.ask`.
+"""
+
+from .hidden import hidden_inputs
+from .losses import clipped_terms, loss, loss_cases
+from .training import estimator, increment_spread, single_episode_runs, training_band
+from .world import central_differences, episode_chances, exact, log_probabilities, return_chances, transitions
+
+__all__ = [
+    "central_differences",
+    "clipped_terms",
+    "episode_chances",
+    "estimator",
+    "exact",
+    "hidden_inputs",
+    "increment_spread",
+    "log_probabilities",
+    "loss",
+    "loss_cases",
+    "return_chances",
+    "single_episode_runs",
+    "training_band",
+    "transitions",
+]

@@ -1,0 +1,131 @@
+"""Finding projects and loading their settings, checks and reference."""
+
+import importlib.util
+import sys
+import threading
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from rlgrade.errors import UsageError
+from rlgrade.results import Versioned, explain
+from rlgrade.sandbox.backends import INSTALLED_COURSE
+from rlgrade.sandbox.limits import Limits
+
+MODEL, ASSESSMENT, PROTOCOL, REPORT, EVIDENCE = SUBMISSION_FILES = (
+    "my_model.py",
+    "assessment.py",
+    "protocol.toml",
+    "report.md",
+    "evidence.json",
+)
+_IMPORTING = threading.Lock()
+
+
+class Stage(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    title: str
+    module: str
+    seconds: float
+
+
+class Criterion(BaseModel):
+    """It rests on stages 1 to `stage`. Without `task`, it is judged on its claims alone."""
+
+    model_config = ConfigDict(extra="forbid")
+    title: str
+    stage: int = 0
+    task: bool = True
+    claims: list[str]
+
+
+class Settings(Versioned):
+    model_config = ConfigDict(extra="forbid")
+    title: str
+    brief: str
+    task_seconds: float
+    limits: Limits = Limits()
+    stages: list[Stage]
+    criteria: dict[str, Criterion]
+
+
+def default_course() -> Path:
+    package = Path(__file__).resolve().parent
+    installed = package.parent / INSTALLED_COURSE
+    return installed if installed.is_dir() else package.parents[1]
+
+
+@dataclass(frozen=True)
+class Project:
+    course: Path
+    name: str
+
+    def __post_init__(self) -> None:
+        names = sorted(file.parent.name for file in self.course.glob("projects/*/project.toml"))
+        if self.name not in names:
+            raise UsageError(f"There is no project named {self.name!r}. The projects are: {', '.join(names)}.")
+
+    @property
+    def folder(self) -> Path:
+        return self.course / "projects" / self.name
+
+    @property
+    def template(self) -> Path:
+        return self.course / "learner_template" / self.name
+
+    @property
+    def recording(self) -> Path:
+        return self.folder / "checks" / "recorded.json"
+
+    @property
+    def reference(self) -> Path:
+        folder = self.course / "reference" / self.name
+        if not folder.is_dir():
+            raise UsageError(f"This needs reference/{self.name}, which only the instructors' copy of the course has.")
+        return folder
+
+    @property
+    def model_submission(self) -> Path:
+        return self.reference / "submission"
+
+    @property
+    def settings(self) -> Settings:
+        return _settings(self.folder / "project.toml")
+
+    def checks(self, module: str) -> ModuleType:
+        return importlib.import_module(f"{_package(self.folder / 'checks').__name__}.{module}")
+
+    def oracle(self) -> ModuleType:
+        return _package(self.reference / "oracle")
+
+    def answer_key(self) -> dict[str, Any]:
+        return tomllib.loads((self.reference / "answers.toml").read_text("utf-8-sig"))
+
+
+@cache
+def _settings(file: Path) -> Settings:
+    try:
+        return Settings.model_validate(tomllib.loads(file.read_text("utf-8-sig")))
+    except ValueError as error:
+        raise UsageError(f"{file}: {explain(error) if isinstance(error, ValidationError) else error}") from None
+
+
+def _package(folder: Path) -> ModuleType:
+    """Import a folder under a name of its own, since every project has a `checks`."""
+    name = f"rlgrade_{folder.name}_{abs(hash(folder))}"
+    with _IMPORTING:
+        if name not in sys.modules:
+            spec = importlib.util.spec_from_file_location(name, folder / "__init__.py")
+            assert spec and spec.loader
+            sys.modules[name] = importlib.util.module_from_spec(spec)
+            try:
+                spec.loader.exec_module(sys.modules[name])
+            except BaseException:
+                del sys.modules[name]
+                raise
+    return sys.modules[name]

@@ -1,0 +1,62 @@
+"""What a project writes its checks with."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from rlgrade.judge.answers import Answers, question
+from rlgrade.judge.seen import Seen
+from rlgrade.judge.session import Session
+
+Inputs = TypeVar("Inputs")
+
+
+@dataclass
+class Run(Generic[Inputs]):
+    """All that a judge has: the inputs to try, the learner's code through probes, and expected values."""
+
+    session: Session
+    inputs: Inputs
+    answers: Answers
+    seconds: float = 60
+    _seen: dict[str, Seen] = field(default_factory=dict)
+
+    def probe(self, name: str, call: str, /, **arguments: Any) -> Seen:
+        """Several checks may judge one observation, so the same request is made only once."""
+        key = json.dumps([name, arguments])
+        if key not in self._seen:
+            self._seen[key] = self.probe_again(name, call, **arguments)
+        return self._seen[key]
+
+    def probe_again(self, name: str, call: str, /, **arguments: Any) -> Seen:
+        self.session.load()
+        return self.session.call(name, call, arguments, self.seconds)
+
+    def ask(self, name: str, /, **arguments: Any) -> Any:
+        return self.answers.ask(question(name, arguments))
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A function of the learner's, or one use of it, as in `loss(method='ppo')`, and what it is built on."""
+
+    label: str
+    needs: tuple["Subject", ...] = ()
+    if_slow: str | None = None
+
+    @property
+    def function(self) -> str:
+        return self.label.partition("(")[0]
+
+    def check(self, judge: Callable[[Run[Any]], None]) -> "Check":
+        """Decorate a judge that raises Failure. Its docstring is the clause, and is shown with the finding."""
+        return Check(judge.__name__, " ".join((judge.__doc__ or "").split()), self, judge)
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    clause: str
+    subject: Subject
+    judge: Callable[[Run[Any]], None]

@@ -1,0 +1,60 @@
+"""How a judge says no."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from rlgrade.results import Finding
+
+LABEL_WIDTH = 10
+
+
+class Failure(Exception):
+    """A one-line summary, and labelled details such as `input`, `got` and `expected`."""
+
+    def __init__(self, summary: str, **details: str | None) -> None:
+        super().__init__(summary)
+        self.summary, self.details = summary, details
+
+    def finding(self, check: str | None = None, **more: str | None) -> Finding:
+        lines = [self.summary]
+        for label, text in (self.details | more).items():
+            if text:
+                text = text.replace("\n", "\n" + " " * (LABEL_WIDTH + 2))
+                lines.append(f"  {label.capitalize() + ':':<{LABEL_WIDTH}}{text}")
+        return Finding(message="\n".join(lines), check=check)
+
+
+class Missing(Failure):
+    """Something has not been written or run yet, which is not the same as being wrong."""
+
+
+class Raised(Failure):
+    """The learner's code raised an exception."""
+
+
+class TimedOut(Failure):
+    pass
+
+
+def show(value: Any) -> str:
+    """Numbers and arrays as a learner would type them, short enough for a line or two."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(show, value[:12])) + (", ...]" if len(value) > 12 else "]")
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key}={show(item)}" for key, item in value.items())
+    return f"{value + 0.0:.7g}" if isinstance(value, float) else repr(value)
+
+
+def differs(got: Any, expected: Any, tolerance: Any) -> np.ndarray:
+    """Where two arrays are further apart than `tolerance`. NaN differs from everything."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.asarray(~(np.abs(np.subtract(got, expected, dtype=float)) <= tolerance))
+
+
+def first(mask: np.ndarray) -> tuple[int, ...] | None:
+    """The index of the first true entry."""
+    return tuple(map(int, np.unravel_index(mask.argmax(), mask.shape))) if mask.any() else None

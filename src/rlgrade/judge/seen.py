@@ -1,0 +1,55 @@
+"""A worker's reply. Learner code could have written any of it, so a bad one is a finding and never our crash."""
+
+from typing import Any
+
+import numpy as np
+
+from rlgrade.judge.failure import Failure, show
+
+
+class Seen:
+    def __init__(self, value: Any, call: str) -> None:
+        self.value, self.call = value, call
+
+    def __contains__(self, key: str) -> bool:
+        return isinstance(self.value, dict) and key in self.value
+
+    def __getitem__(self, key: str | int) -> "Seen":
+        if key in self if isinstance(key, str) else isinstance(self.value, list) and key < len(self.value):
+            return Seen(self.value[key], self.call)
+        raise self._unreadable()
+
+    def about(self, call: str) -> "Seen":
+        """The same reply, with findings that quote one call of the several that a probe made."""
+        return Seen(self.value, call)
+
+    def array(self, what: str, shape: tuple[int, ...] = (), kind: str | None = None) -> np.ndarray:
+        """As float64. `kind` is "int" or "bool" where the contract fixes the type."""
+        if not isinstance(self.value, np.ndarray):
+            raise self._unreadable()
+        if self.value.shape != shape:
+            got, expected = (f"shape {s}" if s else "a single number" for s in (self.value.shape, shape))
+            raise Failure(f"{what} has the wrong shape.", input=self.call, got=got, expected=expected)
+        if kind and self.value.dtype.kind not in {"int": "iu", "bool": "b"}[kind]:
+            got = f"{self.value.dtype} {show(self.value)}"
+            raise Failure(f"{what} has the wrong type.", input=self.call, got=got, expected=kind)
+        with np.errstate(invalid="ignore"):
+            return self.value.astype(float)
+
+    def flag(self) -> bool:
+        if not isinstance(self.value, bool):
+            raise self._unreadable()
+        return self.value
+
+    def text(self) -> str:
+        if not isinstance(self.value, str | None):
+            raise self._unreadable()
+        return (self.value or "")[:1000]
+
+    def texts(self) -> list[str]:
+        if not isinstance(self.value, list):
+            raise self._unreadable()
+        return [Seen(item, self.call).text() for item in self.value]
+
+    def _unreadable(self) -> Failure:
+        return Failure("Your code changed what the checker reports, so the result cannot be read.", input=self.call)

@@ -1,0 +1,83 @@
+"""A submission's worker: started on demand, restarted after a hang or crash, held to one budget of time."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from rlgrade.course import MODEL
+from rlgrade.judge.failure import Failure, Missing, Raised, TimedOut
+from rlgrade.judge.seen import Seen
+from rlgrade.sandbox.backends import Sandbox
+from rlgrade.sandbox.limits import Limits
+from rlgrade.sandbox.process import Files, Stopped, Worker
+
+# One hang may use this share of the budget, so that the other checks still run.
+SHARE_OF_BUDGET = 1 / 3
+
+
+class Session:
+    def __init__(
+        self, code: Files | Path, probes: Path, limits: Limits, sandbox: Sandbox | None = None, model: str = MODEL
+    ) -> None:
+        self.code, self.probes, self.limits, self.sandbox, self.model = code, probes, limits, sandbox, model
+        self.printed = ""
+        self._worker: Worker | None = None
+        self._loaded: Seen | None = None
+        self._spent = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.close()
+        self._worker = self._loaded = None
+
+    def load(self) -> Seen:
+        """Import the model, once per worker."""
+        if isinstance(self.code, dict) and self.model not in self.code:
+            found = ", ".join(list(self.code)[:10]) or "nothing"
+            raise Missing(f"The submission has no {self.model}.", found=found)
+        if isinstance(self.code, Path) and not (self.code / self.model).is_file():
+            raise Missing(f"The submission has no {self.model}.")
+        if not self._loaded:
+            arguments = {"file": self.model, "name": Path(MODEL).stem}
+            self._loaded = self.call("load", f"importing {self.model}", arguments, self.limits.import_seconds)
+        return self._loaded
+
+    def call(self, probe: str, call: str, arguments: dict[str, Any], seconds: float) -> Seen:
+        """Run a probe. `call` describes it to the learner, and any way in which it goes wrong is a Failure."""
+        budget, self.printed = self.limits.submission_seconds, ""
+        if self._spent >= budget:
+            raise TimedOut(f"The submission used up its limit of {budget:g} seconds before this could run.", input=call)
+        worker = self._worker = self._worker or Worker(self.code, self.probes, self.limits, self.sandbox)
+        before, seconds = worker.charged, min(seconds, budget * SHARE_OF_BUDGET, budget - self._spent)
+        try:
+            reply = Seen(worker.request({"probe": probe, "arguments": arguments}, seconds), call)
+            self.printed = worker.printed()
+        except Stopped as stop:
+            self.printed = worker.printed()
+            self.close()
+            kind = TimedOut if str(stop).startswith("timed out") else Failure
+            raise kind(f"Your code {stop}.", input=call) from None
+        finally:
+            self._spent += worker.charged - before
+        if "error" in reply:
+            raise _failure(reply["error"])
+        return reply["seen"]
+
+
+def _failure(error: Seen) -> Failure:
+    kind, text, where, code, call = (error[key].text() for key in ("type", "text", "where", "code", "call"))
+    place, call = where and f"{where}: {code}".removesuffix(": "), call or error.call
+    if error["stub"].flag():
+        return Missing("This is not implemented yet: it raises NotImplementedError.", input=call, at=place)
+    if kind in ("Malformed", "Withheld"):
+        return Failure(f"{text}.", input=call, at=place)
+    if kind == "SystemExit":
+        return Raised(f"Your code called sys.exit({text}), and returned no result.", input=call, at=place)
+    if kind == "MemoryError":
+        return Raised("Your code ran out of memory (MemoryError).", input=call, at=place)
+    return Raised(f"Your code raised {kind}: {text}".removesuffix(": "), input=call, at=place)

@@ -1,0 +1,72 @@
+"""Running the checks of stages 1 to N."""
+
+from collections.abc import Iterator
+from typing import Any, get_args
+
+import numpy as np
+
+from rlgrade.course import Project
+from rlgrade.judge.check import Check, Run, Subject
+from rlgrade.judge.failure import Failure, Missing, TimedOut
+from rlgrade.results import Finding, StageResult, StageStatus
+
+PRINTED_LINES = 3
+
+
+def stage_checks(project: Project, stage: int) -> list[Check]:
+    module = project.checks(project.settings.stages[stage - 1].module)
+    return [value for value in vars(module).values() if isinstance(value, Check)]
+
+
+def run_stages(project: Project, run: Run[Any], last: int) -> Iterator[StageResult]:
+    """A function's checks stop at its first failure, since later ones would mostly echo it."""
+    stages = list(enumerate(project.settings.stages[:last], start=1))
+    try:
+        written = set(run.session.load()["written"].texts())
+    except Failure as failure:
+        skipped = Finding(message=f"Skipped, because {run.session.model} could not be imported.")
+        for number, stage in stages:
+            status: StageStatus = "not_implemented" if isinstance(failure, Missing) else "fail"
+            status, finding = (status, failure.finding()) if number == 1 or status != "fail" else ("skipped", skipped)
+            yield StageResult(stage=number, title=stage.title, status=status, findings=[finding])
+        return
+    blocked: dict[Subject, str] = {}
+    for number, stage in stages:
+        run.seconds = stage.seconds
+        statuses: dict[str, StageStatus] = {}
+        findings: dict[str, Finding] = {}
+        for check in stage_checks(project, number):
+            statuses[check.name], found = _attempt(check, run, written, blocked)
+            if found:
+                findings.setdefault(check.subject.label, found)
+        worst = next(status for status in get_args(StageStatus) if status in statuses.values())
+        yield StageResult(
+            stage=number, title=stage.title, status=worst, findings=list(findings.values()), checks=statuses
+        )
+
+
+def _attempt(
+    check: Check, run: Run[Any], written: set[str], blocked: dict[Subject, str]
+) -> tuple[StageStatus, Finding | None]:
+    """`blocked` gives, for each subject that others cannot rely on, the root cause."""
+    subject = check.subject
+    if subject.function not in written:
+        blocked[subject] = f"{subject.function} is not implemented"
+        return "not_implemented", Finding(message=f"{blocked[subject]}.", check=check.name)
+    if cause := next((blocked[need] for need in (subject, *subject.needs) if need in blocked), None):
+        blocked[subject] = cause
+        return "skipped", Finding(message=f"{subject.label} was skipped, because {cause}.", check=check.name)
+    run.session.printed = ""
+    try:
+        with np.errstate(all="ignore"):
+            check.judge(run)
+    except Missing as stub:
+        blocked[subject] = stub.summary = f"{subject.label} is not implemented"
+        stub.summary += ": it reaches NotImplementedError."
+        return "not_implemented", stub.finding(check.name)
+    except Failure as failure:
+        blocked[subject] = f"{subject.label} did not pass its checks"
+        printed = "\n".join(line[:200] for line in run.session.printed.splitlines()[-PRINTED_LINES:])
+        clause = subject.if_slow if isinstance(failure, TimedOut) else check.clause
+        return "fail", failure.finding(check.name, contract=clause, printed=printed)
+    return "pass", None

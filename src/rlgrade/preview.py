@@ -1,0 +1,93 @@
+"""The learner's side of the assessment: make evidence.json, then judge it as far as is possible without the key."""
+
+import subprocess
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, Project
+from rlgrade.errors import UsageError
+from rlgrade.grading import now
+from rlgrade.intake import Refused, read_submission
+from rlgrade.judge.answers import Answers
+from rlgrade.judge.check import Run
+from rlgrade.judge.criteria import Assessor, overall
+from rlgrade.judge.evidence import Entry, EvidenceFile, read_evidence, source_digest
+from rlgrade.judge.failure import Failure
+from rlgrade.judge.protocol import table_digest
+from rlgrade.judge.session import Session
+from rlgrade.judge.stages import run_stages
+from rlgrade.results import CriterionResult, Result, StageResult
+from rlgrade.store import write_atomically
+
+Progress = Callable[[StageResult | CriterionResult], None]
+
+
+def preview(project: Project, folder: Path, names: list[str], answers: Answers, progress: Progress) -> Result:
+    """Tasks other than `names` keep the evidence that they have."""
+    if not (folder / MODEL).is_file():
+        raise UsageError(f"{folder} has no {MODEL}. Give the folder that holds it, or run `rlgrade start {project.name}`.")
+    settings, notes = project.settings, []
+    try:
+        files = read_submission(folder.resolve(), project.name, settings.limits).files
+    except Refused as cause:
+        raise UsageError(f"{folder} would be refused at grading. {cause}") from None
+    try:
+        evidence = read_evidence(files, project.name)
+    except Failure as damage:
+        kept = (folder / EVIDENCE).rename(folder / f"evidence-{source_digest(files.pop(EVIDENCE))[:8]}.unreadable")
+        evidence = EvidenceFile(project=project.name)
+        notes.append(f"{damage.summary} It was kept as {kept.name}.")
+    with Session(folder, project.folder / "probes", settings.limits) as session:
+        run = Run(session, project.checks("inputs").Inputs(), answers)
+        assessor, criteria = Assessor(project, files, run, [], key=None), {}
+        if last := max(settings.criteria[name].stage for name in names):
+            for stage in run_stages(project, run, last):
+                assessor.stages.append(stage)
+                progress(stage)
+        for name in names:
+            failure = None
+            if settings.criteria[name].task:
+                try:
+                    evidence.tasks[name] = _make_entry(assessor, name, folder).model_dump()
+                    write_atomically(folder / EVIDENCE, evidence.text())
+                    files[EVIDENCE] = evidence.text().encode()
+                except Failure as cause:
+                    failure = cause
+            criteria[name] = assessor.judge(name, failure)
+            progress(criteria[name])
+    return Result(
+        project=project.name,
+        title=settings.title,
+        learner="preview",
+        name=folder.resolve().name,
+        status="preview",
+        stages=assessor.stages,
+        criteria=criteria,
+        overall=overall(criteria),
+        notes=notes,
+        sandbox="none",
+        graded_at=now(),
+    )
+
+
+def _make_entry(assessor: Assessor, name: str, folder: Path) -> Entry:
+    experiment, table, conditions = assessor.plan(name)
+    seen = experiment.produce(conditions)
+    used = sorted({MODEL, ASSESSMENT, *seen["files"].texts()} & assessor.files.keys())
+    return Entry(
+        made_at=now(),
+        git_commit=_git_commit(folder),
+        sources={file: source_digest(assessor.files[file]) for file in used},
+        protocol=table_digest(table),
+        environment=experiment.environment(),
+        prediction=table["prediction"],
+        conditions=conditions,
+        evidence=seen["evidence"].value,
+    )
+
+
+def _git_commit(folder: Path) -> str | None:
+    with suppress(OSError, subprocess.CalledProcessError):
+        return subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=folder, stderr=subprocess.PIPE).decode().strip()
+    return None

@@ -1,0 +1,1 @@
+"""Stored results as text for a terminal and as self-contained pages."""

@@ -1,0 +1,137 @@
+"""What grading stores. A page or an export is made from these alone, without running anything."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+TEXT_LIMIT = 8000
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+StageStatus = Literal["fail", "not_implemented", "skipped", "pass"]
+Verdict = Literal["accept", "revise", "not_demonstrated"]
+Readiness = Literal["ready", "inconsistent", "incomplete"]
+
+
+def printable(text: str) -> str:
+    """Text that no terminal obeys and every encoder takes, cut to a length that a reader can use."""
+    if len(text) > TEXT_LIMIT:
+        text = text[: TEXT_LIMIT - 6] + " [cut]"
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
+Text = Annotated[str, BeforeValidator(lambda value: printable(value) if isinstance(value, str) else value)]
+
+
+def explain(error: ValidationError, prefix: str = "") -> str:
+    """The first few complaints about a file, each after the place that it is about."""
+    complaints = []
+    for complaint in error.errors()[:3]:
+        place = prefix + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in complaint["loc"])
+        text = re.sub("^Value error, | or instance of .*| after validation", "", complaint["msg"])
+        text = "is missing" if complaint["type"] == "missing" else text
+        complaints.append(f"{place.lstrip('.')}: {text}" if place else text)
+    return "; ".join(complaints)
+
+
+class Versioned(BaseModel):
+    model_config = ConfigDict(serialize_by_alias=True)
+    version: Literal[1] = Field(default=1, alias="schema")
+
+
+class Finding(BaseModel):
+    """`message` is complete in itself: a one-line summary, then indented details."""
+
+    message: Text
+    mistake: str | None = None
+    check: str | None = None
+
+
+class StageResult(BaseModel):
+    stage: int
+    title: str
+    status: StageStatus
+    findings: list[Finding] = []
+    checks: dict[str, StageStatus] = {}
+
+
+class Row(BaseModel):
+    cells: list[Text]
+    mark: Text = ""
+
+
+class Table(BaseModel):
+    title: Text
+    columns: list[Text]
+    rows: list[Row]
+
+
+class Series(BaseModel):
+    """Series with one label share a look and a legend entry."""
+
+    label: str
+    x: list[float]
+    y: list[float]
+    style: Literal["line", "points", "reference"] = "line"
+
+
+class Chart(BaseModel):
+    title: Text
+    x_label: str
+    y_label: str
+    series: list[Series]
+    logarithmic: bool = False
+
+
+class Claim(BaseModel):
+    id: str
+    title: str
+    question: str
+    choice: Text | None
+    explanation: Text
+    problem: Text | None = None
+
+
+class CriterionResult(BaseModel):
+    title: str
+    verdict: Verdict | Readiness
+    findings: list[Finding] = []
+    next_step: Text = ""
+    notes: list[Text] = []
+    prediction: Text = ""
+    tables: list[Table] = []
+    charts: list[Chart] = []
+    claims: list[Claim] = []
+    provenance: dict[Text, Text] = {}
+
+
+class StageReport(Versioned):
+    project: str
+    stages: list[StageResult] = []
+
+
+class Result(StageReport):
+    """`problem` says why the status is `refused` or `error`. An error has no verdicts."""
+
+    title: str
+    learner: str
+    name: Text
+    status: Literal["graded", "refused", "error", "preview"]
+    problem: Text | None = None
+    criteria: dict[str, CriterionResult] = {}
+    overall: Verdict | Readiness | None = None
+    notes: list[Text] = []
+    seed: str | None = None
+    sandbox: str
+    graded_at: str
+    seconds: float = 0
+    grader: dict[str, Any] = {}
+
+
+class Batch(Versioned):
+    """What belongs to a run and to no learner."""
+
+    project: str
+    title: str
+    criteria: dict[str, str]
+    not_submissions: list[Text] = []
