@@ -22,5 +22,7 @@ def launch(arguments: "list[str]") -> None:
             sys.exit(subprocess.call(command))
         os.execv(python, command)
     print(f"This Python lacks {', '.join(missing)}.", file=sys.stderr)
-    print(f"Next: run `make setup` in {COURSE}, or there `python3 -m venv .venv` and `pip install -e .`", file=sys.stderr)
+    print(
+        f"Next: run `make setup` in {COURSE}, or there `python3 -m venv .venv` and `pip install -e .`", file=sys.stderr
+    )
     sys.exit(2)

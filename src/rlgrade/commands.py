@@ -75,7 +75,9 @@ def verify_setup(project: Project, answers: Answers | None = None) -> int:
             print("Set-up works: " + ", ".join(f"{name} {seen[name].text()}" for name in seen["names"].texts()))
             count = project.checks("brief").verify(run, (project.course / settings.brief).read_text("utf-8"))
         except Failure as failure:
-            print(failure.finding().message, "Next: run `make setup`, and restore any course file you edited.", sep="\n")
+            print(
+                failure.finding().message, "Next: run `make setup`, and restore any course file you edited.", sep="\n"
+            )
             return 1
     print(f"The {count} worked examples in {settings.brief} are right.")
     print(f"Next: do the tasks in {settings.brief}, then run this with --submission YOUR_FOLDER.")

@@ -26,7 +26,9 @@ Progress = Callable[[StageResult | CriterionResult], None]
 def preview(project: Project, folder: Path, names: list[str], answers: Answers, progress: Progress) -> Result:
     """Tasks other than `names` keep the evidence that they have."""
     if not (folder / MODEL).is_file():
-        raise UsageError(f"{folder} has no {MODEL}. Give the folder that holds it, or run `rlgrade start {project.name}`.")
+        raise UsageError(
+            f"{folder} has no {MODEL}. Give the folder that holds it, or run `rlgrade start {project.name}`."
+        )
     settings, notes = project.settings, []
     try:
         files = read_submission(folder.resolve(), project.name, settings.limits).files
@@ -89,5 +91,7 @@ def _make_entry(assessor: Assessor, name: str, folder: Path) -> Entry:
 
 def _git_commit(folder: Path) -> str | None:
     with suppress(OSError, subprocess.CalledProcessError):
-        return subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=folder, stderr=subprocess.PIPE).decode().strip()
+        return (
+            subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=folder, stderr=subprocess.PIPE).decode().strip()
+        )
     return None

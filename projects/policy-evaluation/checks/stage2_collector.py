@@ -15,7 +15,13 @@ from .inputs import SINGLE, SMALLEST, USUAL, Run
 from .subjects import LOG_PROBABILITY, RETURNS_TO_GO, ROLLOUT
 from .trajectories import RECORDS, log_probabilities, log_tolerance, replay
 
-EXTREME_LOGITS = [[0.0, 4.0, -6.0], [9.0, -13.0, 16.0], [-19.0, 25.0, -45.0], [85.0, -92.0, 60.0], [100.0, -100.0, 100.0]]
+EXTREME_LOGITS = [
+    [0.0, 4.0, -6.0],
+    [9.0, -13.0, 16.0],
+    [-19.0, 25.0, -45.0],
+    [85.0, -92.0, 60.0],
+    [100.0, -100.0, 100.0],
+]
 SATURATED = [100.0, -100.0, 100.0]
 # Every live cell with both actions, as a matrix; then a vector; then a scalar.
 LAYOUTS = [([[0, 0], [1, 1], [2, 2]], [[0, 1], [1, 0], [0, 1]]), ([2, 0, 1, 2], [1, 0, 1, 0]), (1, 0)]
@@ -227,9 +233,13 @@ def _require_log_probabilities(run: Run, policies: list[list[float]], layouts: l
     for logits, (cells, actions) in ((logits, layout) for layout in layouts for logits in policies):
         call = f"log_probability(theta={show(logits)}, observations={show(cells)}, actions={show(actions)})"
         expected = log_probabilities(run, logits, np.array(cells), np.array(actions))
-        got = run.probe("log_probability", call, cases=[[logits, cells, actions]])[0].array("The result", expected.shape)
+        got = run.probe("log_probability", call, cases=[[logits, cells, actions]])[0].array(
+            "The result", expected.shape
+        )
         if (index := first(differs(got, expected, log_tolerance(expected)))) is not None:
-            summary = f"log_probability is wrong for action {np.array(actions)[index]} in cell {np.array(cells)[index]}."
+            summary = (
+                f"log_probability is wrong for action {np.array(actions)[index]} in cell {np.array(cells)[index]}."
+            )
             raise Failure(summary, input=call, got=show(got[index]), expected=show(expected[index]))
 
 

@@ -69,7 +69,9 @@ def unknown_losses_are_refused(run: Run) -> None:
     for method in UNKNOWN_METHODS:
         call, given = f"policy_loss(theta, records, method={method!r})", {"logits": run.inputs.logits}
         options = {"method": method}
-        require_value_error(run, "policy_loss", call, "an unknown method", options=options, second=_records(run), **given)
+        require_value_error(
+            run, "policy_loss", call, "an unknown method", options=options, second=_records(run), **given
+        )
 
 
 @PPO.check

@@ -13,5 +13,7 @@ RETURNS_TO_GO = Subject("returns_to_go")
 EXACT_RETURN = Subject("exact_return")
 REINFORCE = Subject("policy_loss(method='reinforce')", (LOG_PROBABILITY, RETURNS_TO_GO))
 PPO = Subject("policy_loss(method='ppo')", (REINFORCE,))
-TRAIN = Subject("train", (ROLLOUT, EXACT_RETURN, PPO), if_slow="Python loops over updates are fine; over episodes, not.")
+TRAIN = Subject(
+    "train", (ROLLOUT, EXACT_RETURN, PPO), if_slow="Python loops over updates are fine; over episodes, not."
+)
 EVALUATE = Subject("evaluate", (ROLLOUT, EXACT_RETURN), if_slow="Python loops over seeds are fine; over episodes, not.")

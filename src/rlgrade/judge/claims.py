@@ -56,7 +56,9 @@ def read_sections(text: str, ids: set[str] | None = None) -> dict[str, Section]:
     return sections
 
 
-def judge_claim(name: str, asked: Section, given: Section | None, key: dict[str, Any] | None) -> tuple[Claim, Failure | None]:
+def judge_claim(
+    name: str, asked: Section, given: Section | None, key: dict[str, Any] | None
+) -> tuple[Claim, Failure | None]:
     """The claim as it is shown, and its Failure or None. Without `key`, any one choice will do."""
     answer = given or Section(asked.title, asked.level)
     template = {line.strip() for line in asked.question}

@@ -66,7 +66,9 @@ class Experiment:
         notes, fresh = [], self.perform(conditions)
         if found := difference(stored.model_dump(), fresh.model_dump()):
             theirs, ours = entry.environment, self.environment()
-            others = [f"{k} {theirs[k]} against {v}" for k, v in ours.items() if theirs.get(k, v) != v and k != "python"]
+            others = [
+                f"{k} {theirs[k]} against {v}" for k, v in ours.items() if theirs.get(k, v) != v and k != "python"
+            ]
             if not others:
                 summary = f"Running {ASSESSMENT} again does not give what {EVIDENCE} holds, at {found[0]}."
                 hint = f"Every draw needs a declared seed, and only check_assessments.py should write {EVIDENCE}."

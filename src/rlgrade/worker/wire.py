@@ -76,7 +76,9 @@ def read(stream: IO[bytes]) -> dict[str, Any]:
 
 def _check_sizes(header: int, blob: int) -> None:
     if header > MAX_JSON_BYTES or blob > MAX_ARRAY_BYTES:
-        raise ValueError(f"it is past the limit of {MAX_JSON_BYTES >> 20} MB of JSON, {MAX_ARRAY_BYTES >> 20} of arrays")
+        raise ValueError(
+            f"it is past the limit of {MAX_JSON_BYTES >> 20} MB of JSON, {MAX_ARRAY_BYTES >> 20} of arrays"
+        )
 
 
 def _read_exactly(stream: IO[bytes], size: int) -> bytes:

@@ -1,0 +1,117 @@
+"""Task 4: what clipping does to a term, and what a stored batch must not pass on."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from rlgrade.judge.experiment import Conditions, Experiment
+from rlgrade.judge.failure import Failure, Raised, show
+from rlgrade.judge.sheet import Sheet, shaped
+from rlgrade.results import Chart, Series
+
+from ..inputs import Run
+from ..trajectories import log_probabilities
+from .records import Arrays, verify_records
+from .shapes import Grid, Many, Number, Records, Seed
+
+FIXED = {
+    "ratios": [0.6, 1.0, 1.4],
+    "clip": 0.2,
+    "targets": [2.0, -2.0],
+    "batch_size": 32,
+    "horizon": 4,
+    "logits": [-0.4, 0.6, 1.2],
+}
+
+
+class Plan(BaseModel):
+    seed: Seed
+
+
+class Terms(BaseModel):
+    unclipped: Many[Number]
+    clipped: Many[Number]
+    minimum: Many[Number]
+    flat: Many[bool]
+
+
+class Leaks(BaseModel):
+    old_logp: Number
+    reward: Number
+
+
+class Evidence(BaseModel):
+    terms: Many[Terms]
+    records: Records
+    ratios: Grid
+    loss: Number
+    gradient_norms: Leaks
+    refreshed_ratios: Grid
+    refreshed_loss: Number
+
+
+def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence) -> None:
+    _recompute_terms(run, sheet, conditions, evidence.terms)
+    shape, logits = (conditions["horizon"], conditions["batch_size"]), conditions["logits"]
+    given, rules = verify_records(run, sheet, evidence.records, [0.0, 0.0, 0.0], shape)
+    if sheet.failures:
+        return
+    live, logp = rules["active"], log_probabilities(run, logits, rules["observation"], given["action"])
+    for name, old_logp in (("", given["old_logp"] * live), ("refreshed_", logp)):
+        ratios, expected = shaped(f"'{name}ratios'", getattr(evidence, f"{name}ratios"), shape), np.exp(logp - old_logp)
+        sheet.agrees(f"'{name}ratios' on live steps", ratios * live, expected * live, 1e-4)
+        how = "old_logp recomputed from the changed policy" if name else "old_logp as collected"
+        ends = [np.array([values[live > 0].min(), values[live > 0].max()]).round(5) for values in (ratios, expected)]
+        sheet.compare(f"Least and greatest ratio, {how}", *ends, 1e-4)
+        loss = _loss(run, logits, given | {"old_logp": old_logp}, conditions["clip"])
+        sheet.compare(f"Clipped loss, {how}", getattr(evidence, f"{name}loss"), loss, 1e-4)
+    sheet.compare("Norm of the gradient into old_logp", evidence.gradient_norms.old_logp, 0, 1e-7)
+    sheet.compare("Norm of the gradient into reward", evidence.gradient_norms.reward, 0, 1e-7)
+
+
+def challenge(
+    experiment: Experiment, declared: tuple[Conditions, Evidence], changed: tuple[Conditions, Evidence]
+) -> None:
+    conditions, evidence = changed
+    if experiment.perform(conditions | {"seed": conditions["seed"] + 1}).records.action == evidence.records.action:
+        raise Failure(
+            "The batch does not depend on conditions['seed'].", input=f"{show(conditions)}, and the next seed"
+        )
+    try:
+        norms = experiment.perform(conditions, "leaking loss").gradient_norms
+    except Raised:
+        return  # Stopping at the fault is one way to notice it.
+    if not (norms.old_logp and norms.reward):
+        raise Failure(
+            "'gradient_norms' did not show a fault that was planted in model.policy_loss.",
+            input="a model whose loss lets gradients into old_logp and reward",
+            got=show(norms.model_dump()),
+            expected="norms measured with jax.grad of model.policy_loss, so both above 0 here",
+        )
+
+
+def _recompute_terms(run: Run, sheet: Sheet, conditions: Conditions, reported: list[Terms]) -> None:
+    ratios, clip, series = conditions["ratios"], conditions["clip"], []
+    shaped("'terms'", [0] * len(reported), (len(conditions["targets"]),))
+    for target, terms in zip(conditions["targets"], reported, strict=True):
+        expected = run.ask("clipped_terms", ratios=ratios, clip=clip, target=target)
+        for name, values in terms.model_dump().items():
+            sheet.compare(f"Target {target:g}, ratios {show(ratios)}: {name}", values, expected[name])
+        corners = [0.4, 1 - clip, 1 + clip, 1.6]
+        curve = run.ask("clipped_terms", ratios=corners, clip=clip, target=target)["minimum"]
+        series.append(Series(label=f"target {target:g}", x=corners, y=curve))
+        series.append(Series(label="reported minimum", x=ratios, y=terms.minimum, style="points"))
+    title = "The clipped objective for both signs of the target"
+    sheet.charts.append(Chart(title=title, x_label="ratio", y_label="objective", series=series))
+
+
+def _loss(run: Run, logits: list[float], records: Arrays, clip: float) -> Any:
+    """No recording can foresee the learner's batch, so a preview uses their own loss, which stage 4 has verified."""
+    kinds = {"observation": int, "action": int, "reward": float, "old_logp": float}
+    plain = {name: values.astype(kinds.get(name, bool)).tolist() for name, values in records.items()}
+    if run.answers.live:
+        return run.ask("loss", logits=logits, records=plain, method="ppo", clip=clip)["value"]
+    options = {"method": "ppo", "clip": clip}
+    seen = run.probe("policy_loss", "policy_loss on your records", logits=logits, batches=[plain], options=options)
+    return seen[0].array("The result of policy_loss")

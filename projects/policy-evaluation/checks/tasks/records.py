@@ -1,0 +1,34 @@
+"""Verifying a batch that a learner hands in as evidence."""
+
+import numpy as np
+
+from rlgrade.judge.failure import Failure
+from rlgrade.judge.sheet import Sheet, shaped
+
+from ..chance import implausible
+from ..inputs import Run
+from ..trajectories import RECORDS, log_probabilities, replay
+from .shapes import Records
+
+Arrays = dict[str, np.ndarray]
+
+
+def verify_records(
+    run: Run, sheet: Sheet, records: Records, logits: list[float], shape: tuple[int, int]
+) -> tuple[Arrays, Arrays]:
+    """The records as arrays, and what the rules make of their starts and actions."""
+    given = {name: shaped(f"records[{name!r}]", getattr(records, name), shape) for name in RECORDS}
+    starts, actions = given["observation"][0], given["action"]
+    if not (np.isin(starts, (0, 1)).all() and np.isin(actions, (0, 1)).all()):
+        raise Failure("The records hold a start or an action that is not 0 or 1.")
+    rules = replay(run, starts, actions, shape[0])
+    for name in ("observation", "active", "reward", "terminated", "truncated"):
+        sheet.agrees(f"records[{name!r}]", given[name], rules[name])
+    logp = log_probabilities(run, logits, rules["observation"], actions)
+    sheet.agrees("records['old_logp']", given["old_logp"] * rules["active"], logp * rules["active"], 5e-5)
+    draws = [(starts, 0.5)]
+    for cell, chance in enumerate(np.exp(run.ask("log_probabilities", logits=logits))[:, 1]):
+        draws.append((actions[(rules["observation"] == cell) & (rules["active"] > 0)], chance))
+    if any(implausible(values.sum(), len(values), chance) for values, chance in draws):
+        sheet.fail("The starts or the actions in the records do not have this policy's frequencies.")
+    return given, rules
