@@ -105,7 +105,7 @@ def clipping(model: Any, conditions: Conditions) -> Evidence:
              "flat": [bool, ...]}, ...        # whether a small change of the ratio leaves the minimum unchanged
         ],
         "records": {name: array},             # the seven records of model.rollout at zero logits
-        "ratios": array,                      # (T, B), under the changed policy; padding may hold any finite number
+        "ratios": array,                      # (T, B), under the changed policy; padding is not judged
         "loss": number,                       # model.policy_loss of the changed policy, with "ppo" and this clip
         "gradient_norms": {"old_logp": number, "reward": number},     # of that loss's gradient by each entry
         "refreshed_ratios": array,            # the same two, after old_logp is recomputed from the changed policy

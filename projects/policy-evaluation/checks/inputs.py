@@ -12,10 +12,11 @@ class Inputs(BaseModel):
 
     # Two neighbours, then the values that code tends to treat specially.
     seeds: list[int] = [6, 7, 0, 1, 2, 3, 4, 5, 8]
-    step_horizons: list[int] = [*range(1, 11), 17]
+    step_horizons: list[int] = [*range(1, 11), 17, 300]
     logits: list[float] = [0.8, -1.2, 0.3]
     other_logits: list[float] = [-0.4, 1.3, -0.9]
     long: dict[str, int] = {"batch_size": 7, "horizon": 11}
+    very_long: dict[str, int] = {"batch_size": 1024, "horizon": 40}
     large: dict[str, int] = {"batch_size": 32768, "horizon": 5}
     single_episode_runs: list[dict[str, Any]] = [
         {"updates": 2, "horizon": 3, "method": "reinforce", "epochs": 1, "learning_rate": 1.5},

@@ -8,7 +8,8 @@ from .inputs import Run
 
 READ = ("observation", "action", "reward", "active", "old_logp")
 OTHER_ALGORITHMS = (
-    "Baselines, normalised targets, Adam and gradient clipping are sound ideas, but not this exercise's definition."
+    "If you added a baseline, normalised targets, Adam or gradient clipping: "
+    "those are sound ideas, but not this exercise's definition."
 )
 
 
@@ -21,7 +22,8 @@ def describe(logits: list[float], records: dict[str, Any], options: dict[str, An
     shape = len(records["reward"]), len(records["reward"][0])
     if shape[0] > 3:
         return f"{call}\nwith made-up records of {shape[0]} steps and {shape[1]} episodes"
-    return f"{call}\nwith {show({key: records[key] for key in READ})}"
+    read = [key for key in READ if key != "old_logp" or options["method"] == "ppo"]
+    return f"{call}\nwith {show({key: records[key] for key in read})}"
 
 
 def require_loss(run: Run, kind: str, logits: list[float], options: dict[str, Any], grad: bool = False) -> None:
@@ -35,6 +37,7 @@ def require_loss(run: Run, kind: str, logits: list[float], options: dict[str, An
             raise Failure(
                 f"The {part} of policy_loss is not what this exercise defines.",
                 input=("jax.grad of " if grad else "") + describe(logits, case["records"], options),
+                ratio=show(case["ratio"]) if "ratio" in case and options["method"] == "ppo" else None,
                 got=show(got),
                 expected=" or ".join(show(right[part]) for right in case["allowed"]),
                 note=OTHER_ALGORITHMS if kind in ("single steps", "short episodes") and not grad else None,

@@ -116,7 +116,8 @@ def _require_start(seen: Seen, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _table(run: Run, horizon: int) -> np.ndarray:
-    return np.array(run.ask("transitions", horizon=horizon), dtype=float)
+    """Every reachable state, or for a far horizon those near its deadline."""
+    return np.array(run.ask("transitions", horizon=horizon, since=horizon - 3 if horizon > 100 else 0), dtype=float)
 
 
 def _outputs(seen: Seen, shape: tuple[int, ...]) -> np.ndarray:

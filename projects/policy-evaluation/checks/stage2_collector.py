@@ -23,6 +23,8 @@ EXTREME_LOGITS = [
     [100.0, -100.0, 100.0],
 ]
 SATURATED = [100.0, -100.0, 100.0]
+# Few episodes reach the goal, so late steps are still live.
+LINGERING = [-0.8, -0.8, -1.6]
 # Every live cell with both actions, as a matrix; then a vector; then a scalar.
 LAYOUTS = [([[0, 0], [1, 1], [2, 2]], [[0, 1], [1, 0], [0, 1]]), ([2, 0, 1, 2], [1, 0, 1, 0]), (1, 0)]
 
@@ -174,18 +176,8 @@ def actions_are_sampled_from_the_policy(run: Run) -> None:
 @ROLLOUT.check
 def draws_are_independent(run: Run) -> None:
     """Starts and actions are independent between environments, between time steps and between keys."""
-    logits, rows, names = run.inputs.logits, [], []
-    for seed in run.inputs.seeds[:2]:
-        batch = _batch(run, logits, seed, run.inputs.large)
-        cells, actions = batch.records["observation"], batch.records["action"]
-        chances = np.exp(log_probabilities(run, logits, cells, np.ones_like(actions)))
-        rows += [cells[0] - 0.5, *(actions - chances) * batch.records["active"]]
-        names += [f"{what} with key({seed})" for what in ("the start", *(f"action {t}" for t in range(batch.horizon)))]
-    if found := echo(np.array(rows)):
-        one, other, shift, correlation = found
-        pair = f"{names[one]} in environment i, and {names[other]} in environment i{f'{shift:+}' if shift else ''}"
-        got = f"a correlation of {correlation:.2f} between {pair}"
-        raise Failure("Two random draws depend on each other.", input=batch.call, got=got, expected="about 0")
+    _require_independence(run, run.inputs.logits, run.inputs.seeds[:2], run.inputs.large)
+    _require_independence(run, LINGERING, run.inputs.seeds[:1], run.inputs.very_long)
 
 
 @ROLLOUT.check
@@ -211,7 +203,7 @@ def rollout_has_its_defaults(run: Run) -> None:
 def returns_are_suffix_sums(run: Run) -> None:
     """Row t of the result is the plain sum of rows t, t + 1, ... of the rewards: along axis 0, with no discount."""
     rng = random.Random(run.inputs.seeds[0])
-    for shape in ((3, 2), (1, 1), (10, 5), (4,)):
+    for shape in ((3, 2), (1, 1), (10, 5), (70, 1), (4,)):
         values = [round(4 * rng.random() - 2, 1) * (rng.random() < 0.8) for _ in range(int(np.prod(shape)))]
         rewards = np.reshape(values, shape)
         try:
@@ -223,7 +215,7 @@ def returns_are_suffix_sums(run: Run) -> None:
         got = seen.array("The result of returns_to_go", shape)
         # Suffix sums are the one array whose rows differ by the rewards and which ends in the last reward.
         later = np.concatenate([got[1:], np.zeros_like(got[:1])])
-        if index := first(differs(got - later, rewards, 1e-5)[::-1]):
+        if index := first(differs(got - later, rewards, 5e-6 * (2 + np.abs(rewards).sum() / 10))[::-1]):
             place = (len(got) - 1 - index[0], *index[1:])
             expected = f"{show(round(rewards[place] + later[place], 5))} at index {list(place)}"
             raise Failure("returns_to_go gave a wrong sum.", input=seen.call, got=show(got), expected=expected)
@@ -266,6 +258,7 @@ def _batches(run: Run) -> Iterator[Batch]:
     for logits in (inputs.logits, SATURATED, [3.0, 4.0, -3.5]):
         yield _batch(run, logits, seed, inputs.large)
     yield _batch(run, inputs.logits, inputs.seeds[1], inputs.large)
+    yield _batch(run, LINGERING, seed, inputs.very_long)
 
 
 def _replay(run: Run, batch: Batch) -> dict[str, np.ndarray]:
@@ -280,3 +273,19 @@ def _require_records(run: Run, *names: str) -> None:
             if index := first(differs(got, expected, 1e-6).T):
                 summary = f"records[{name!r}] breaks the rules at step {index[1]}."
                 raise batch.failure(summary, index[0], name, got[:, index[0]], expected[:, index[0]])
+
+
+def _require_independence(run: Run, logits: list[float], seeds: list[int], size: dict[str, int]) -> None:
+    rows, names = [], []
+    for seed in seeds:
+        batch = _batch(run, logits, seed, size)
+        cells, actions = batch.records["observation"], batch.records["action"]
+        chances = np.exp(log_probabilities(run, logits, cells, np.ones_like(actions)))
+        rows += [cells[0] - 0.5, *(actions - chances) * batch.records["active"]]
+        draws = ("the start", *(f"the action at step {t}" for t in range(batch.horizon)))
+        names += [f"{draw} with key({seed})" for draw in draws]
+    if found := echo(np.array(rows)):
+        one, other, shift, correlation = found
+        pair = f"{names[one]} in environment i, and {names[other]} in environment i{f'{shift:+}' if shift else ''}"
+        got = f"a correlation of {correlation:.2f} between {pair}"
+        raise Failure("Two random draws depend on each other.", input=batch.call, got=got, expected="about 0")

@@ -1,6 +1,9 @@
 """Stage 3: exact_return and the REINFORCE loss."""
 
+from dataclasses import replace
+
 from rlgrade.judge.failure import Failure, differs, show
+from rlgrade.judge.seen import Seen
 
 from .calls import require_defaults
 from .inputs import Run
@@ -9,6 +12,7 @@ from .subjects import EXACT_RETURN, REINFORCE
 
 ZERO = [0.0, 0.0, 0.0]
 SATURATED = [[100.0, 100.0, 100.0], [-100.0, -100.0, -100.0], [100.0, 100.0, -100.0], [-12.0, 7.0, 9.0]]
+FAR_HORIZON_SECONDS = 10
 OPTIONS = {"method": "reinforce"}
 
 
@@ -19,6 +23,12 @@ def exact_return_is_the_expectation(run: Run) -> None:
     policies = [ZERO, run.inputs.logits, run.inputs.other_logits, *SATURATED]
     for horizon in (1, 2, 3, run.inputs.large["horizon"], 8, run.inputs.long["horizon"]):
         _require_exact(run, policies, horizon, "value")
+    logits, horizon = run.inputs.logits, run.inputs.very_long["horizon"]
+    try:
+        _exact(replace(run, seconds=FAR_HORIZON_SECONDS), logits, horizon, "value")
+    except Failure:
+        return  # A method that branches at every step cannot get this far, and its answers above were right.
+    _require_exact(run, [logits], horizon, "value")
 
 
 @EXACT_RETURN.check
@@ -56,12 +66,17 @@ def reinforce_is_differentiable(run: Run) -> None:
     require_loss(run, "rewards in padding", run.inputs.other_logits, OPTIONS, grad=True)
 
 
-def _require_exact(run: Run, policies: list[list[float]], horizon: int, part: str) -> None:
+def _exact(run: Run, logits: list[float], horizon: int, part: str) -> Seen:
     function = "jax.grad(exact_return)" if part == "gradient" else "exact_return"
+    call = f"{function}(theta={show(logits)}, horizon={horizon})"
+    return run.probe("exact_return", call, policies=[logits], options={"horizon": horizon}, grad=part == "gradient")[0]
+
+
+def _require_exact(run: Run, policies: list[list[float]], horizon: int, part: str) -> None:
     for logits in policies:
-        call = f"{function}(theta={show(logits)}, horizon={horizon})"
-        seen = run.probe("exact_return", call, policies=[logits], options={"horizon": horizon}, grad=part == "gradient")
-        got = seen[0].array(f"The {part} of exact_return", (3,) if part == "gradient" else ())
+        seen = _exact(run, logits, horizon, part)
+        got = seen.array(f"The {part} of exact_return", (3,) if part == "gradient" else ())
         expected = run.ask("exact", logits=logits, horizon=horizon)[part]
         if differs(got, expected, 1e-5).any():
-            raise Failure(f"The {part} of exact_return is wrong.", input=call, got=show(got), expected=show(expected))
+            summary = f"The {part} of exact_return is wrong."
+            raise Failure(summary, input=seen.call, got=show(got), expected=show(expected))

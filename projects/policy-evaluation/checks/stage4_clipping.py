@@ -32,7 +32,7 @@ def ppo_takes_the_smaller_term(run: Run) -> None:
 @PPO.check
 def clip_sets_the_bounds(run: Run) -> None:
     """The ratio is clipped to [1 - clip, 1 + clip], for the clip that is passed."""
-    for clip in (0.1, 0.5):
+    for clip in (0.1, 0.5, 0.0):
         require_loss(run, "single steps", run.inputs.other_logits, OPTIONS | {"clip": clip})
 
 

@@ -9,13 +9,13 @@ RECORDS = ("observation", "action", "reward", "active", "terminated", "truncated
 
 def replay(run: Run, starts: np.ndarray, actions: np.ndarray, horizon: int) -> dict[str, np.ndarray]:
     """Look each step up in the oracle's table. Every result has the shape of `actions`: (time, environment)."""
-    rows = np.array(run.ask("transitions", horizon=horizon), dtype=float)
+    rows = np.array(run.ask("transitions", horizon=horizon, since=0), dtype=float)
     table = np.zeros((4, horizon + 1, 2, 2, 6))
     table[tuple(rows[:, :4].astype(int).T)] = rows[:, 4:]
     state = np.stack([starts, 0 * starts, 0 * starts]).astype(int)
-    steps = []
+    columns, steps = table.reshape(-1, 6).T.copy(), []
     for action in actions.astype(int):
-        outcome = table[(*state, action)].T
+        outcome = columns.take(np.ravel_multi_index((*state, action), table.shape[:-1]), axis=1)
         steps.append([state[0], 1 - state[2], *outcome])
         state = outcome[:3].astype(int)
     names = ("observation", "active", "next_observation", "next_elapsed", "done", "reward", "terminated", "truncated")

@@ -22,7 +22,7 @@ def task(learner: Learner, name: str, conditions: dict[str, Any], fault: str | N
 
     def policy_loss(theta: Any, records: Any, *args: Any, **kwargs: Any) -> Any:
         leak = jnp.sum(jnp.asarray(records["old_logp"])) + jnp.sum(jnp.asarray(records["reward"]))
-        return model.policy_loss(theta, records, *args, **kwargs) + leak - jax.lax.stop_gradient(leak)
+        return model.policy_loss(theta, records, *args, **kwargs) + (leak - jax.lax.stop_gradient(leak))
 
     faults: dict[str | None, dict[str, Any]] = {
         None: {},

@@ -4,9 +4,9 @@ import os
 from importlib.metadata import version
 
 _FLAGS = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
-# It halves compile times, and an XLA that does not know a flag aborts.
+# These halve compile times, and an XLA that does not know a flag aborts.
 if (0, 7) <= tuple(map(int, version("jaxlib").split(".")[:2])) <= (0, 10):
-    _FLAGS += " --xla_cpu_use_fusion_emitters=false"
+    _FLAGS += " --xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
 
 for _name, _value in {
     "JAX_PLATFORMS": "cpu",
@@ -14,6 +14,7 @@ for _name, _value in {
     # XLA sizes its thread pools by these, and sums in an order that depends on them.
     "NPROC": "2",
     "PJRT_NPROC": "2",
+    "JAX_TRACEBACK_IN_LOCATIONS_LIMIT": "0",
     "MPLBACKEND": "Agg",
     # A `scan` outside `jit` is compiled anew on every call. This private cache makes that cheap.
     "JAX_COMPILATION_CACHE_DIR": os.path.join(os.environ["RLGRADE_SCRATCH"], "jax-cache"),  # noqa: PTH118

@@ -36,10 +36,11 @@ def hidden_inputs(rng: np.random.Generator) -> dict[str, Any]:
     promising = [real(0.3, 0.7), real(0.8, 1.1), real(1.2, 1.6)]
     return {
         "seeds": [seeds[0], seeds[0] + 1, 0, 1, *seeds[1:6]],
-        "step_horizons": [*range(1, 11), whole(11, 24)],
+        "step_horizons": [*range(1, 11), whole(11, 24), whole(260, 400)],
         "logits": shuffled(logits()),
         "other_logits": shuffled([-value for value in logits()]),
         "long": {"batch_size": whole(5, 9), "horizon": whole(10, 13)},
+        "very_long": {"batch_size": whole(1000, 1100), "horizon": whole(36, 44)},
         "large": {"batch_size": whole(31000, 32768), "horizon": whole(4, 6)},
         "single_episode_runs": [
             single(2, 3, "reinforce", 1, 0.7, 1.9),

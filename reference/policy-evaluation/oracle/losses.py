@@ -47,15 +47,16 @@ def loss(
 
 def loss_cases(kind: str, seed: int, logits: list[float], method: str, clip: float) -> list[dict[str, Any]]:
     """Records, each with the results that the contract allows for it."""
-    rng = random.Random(f"{kind} {seed} {clip}")
+    rng, paid = random.Random(f"{kind} {seed} {clip}"), kind == "rewards in padding"
+    cases: list[dict[str, Any]]
     if kind == "single steps":
         steps = [(ratio, reward) for ratio in RATIOS[:: 1 if method == "ppo" else 6] for reward in (1.5, -0.75)]
-        batches = [_single_step(rng, logits, ratio, reward) for ratio, reward in steps]
+        cases = [{"records": _single_step(rng, logits, ratio, reward), "ratio": ratio} for ratio, reward in steps]
     else:
         horizon, batch_size, count = (10, 5, 1) if kind == "long episodes" else (3, 2, 6)
-        batches = [_episodes(rng, logits, horizon, batch_size, kind == "rewards in padding") for _ in range(count)]
-    readings = (False, True) if kind == "rewards in padding" else (False,)
-    return [{"records": b, "allowed": [loss(logits, b, method, clip, r) for r in readings]} for b in batches]
+        cases = [{"records": _episodes(rng, logits, horizon, batch_size, paid)} for _ in range(count)]
+    readings = (False, True) if paid else (False,)
+    return [case | {"allowed": [loss(logits, case["records"], method, clip, r) for r in readings]} for case in cases]
 
 
 def _old_logp(logp: float, ratio: float) -> float:

@@ -19,8 +19,8 @@ class Episode(NamedTuple):
     rewards: tuple[float, ...]
 
 
-def transitions(horizon: int) -> list[list[float]]:
-    """A row for each reachable state and action.
+def transitions(horizon: int, since: int = 0) -> list[list[float]]:
+    """A row for each reachable state with at least `since` moves made, and each action.
 
     Columns: position, elapsed, done, action; then position, elapsed, done, reward, terminated, truncated.
     """
@@ -37,7 +37,7 @@ def transitions(horizon: int) -> list[list[float]]:
             rows.append([position, elapsed, 0, action, *after, reward, *events])
             if after not in states:
                 states.append(after)
-    return rows
+    return [row for row in rows if row[1] >= since]
 
 
 def log_probabilities(logits: Any) -> np.ndarray:

@@ -21,7 +21,7 @@ class State(NamedTuple):
 
 @jax.jit
 def reset(key: Array) -> State:
-    return State(jax.random.randint(key, (), 0, 2), jnp.array(0), jnp.array(False))
+    return State(jax.random.bernoulli(key).astype(int), jnp.array(0), jnp.array(False))
 
 
 @partial(jax.jit, static_argnames="horizon")

@@ -4,6 +4,7 @@ import hashlib
 import json
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, PROTOCOL
@@ -89,6 +90,7 @@ def difference(stored: Any, fresh: Any, place: str = "evidence") -> tuple[str, s
     if isinstance(stored, list) and isinstance(fresh, list) and len(stored) == len(fresh):
         pairs = enumerate(zip(stored, fresh, strict=True))
         return next(filter(None, (difference(a, b, f"{place}[{index}]") for index, (a, b) in pairs)), None)
-    if isinstance(stored, float) and isinstance(fresh, float) and abs(stored - fresh) <= REPEAT_TOLERANCE:
+    numbers = isinstance(stored, float) and isinstance(fresh, float)
+    if numbers and np.isclose(stored, fresh, REPEAT_TOLERANCE, REPEAT_TOLERANCE, equal_nan=True):
         return None
     return place, show(stored)[:200], show(fresh)[:200]

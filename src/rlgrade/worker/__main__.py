@@ -1,6 +1,7 @@
 """The worker's loop: read a request, run it beside the learner's code, write plain data back."""
 
 import builtins
+import gc
 import importlib
 import os
 import queue
@@ -89,6 +90,7 @@ def answer(learner: Learner, probe: str, arguments: dict[str, Any]) -> bytes:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Importing and tracing make many small objects, and few of them become garbage.
     requests, replies = take_over_streams()
     inbox: queue.Queue[dict[str, Any]] = queue.Queue()
     threading.Thread(target=listen, args=(requests, inbox), daemon=True).start()

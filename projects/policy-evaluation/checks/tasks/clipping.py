@@ -13,7 +13,7 @@ from rlgrade.results import Chart, Series
 from ..inputs import Run
 from ..trajectories import log_probabilities
 from .records import Arrays, verify_records
-from .shapes import Grid, Many, Number, Records, Seed
+from .shapes import Many, Number, Padded, Records, Seed
 
 FIXED = {
     "ratios": [0.6, 1.0, 1.4],
@@ -44,10 +44,10 @@ class Leaks(BaseModel):
 class Evidence(BaseModel):
     terms: Many[Terms]
     records: Records
-    ratios: Grid
+    ratios: Padded
     loss: Number
     gradient_norms: Leaks
-    refreshed_ratios: Grid
+    refreshed_ratios: Padded
     refreshed_loss: Number
 
 
@@ -58,9 +58,9 @@ def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence
     if sheet.failures:
         return
     live, logp = rules["active"], log_probabilities(run, logits, rules["observation"], given["action"])
-    for name, old_logp in (("", given["old_logp"] * live), ("refreshed_", logp)):
+    for name, old_logp in (("", given["old_logp"]), ("refreshed_", logp)):
         ratios, expected = shaped(f"'{name}ratios'", getattr(evidence, f"{name}ratios"), shape), np.exp(logp - old_logp)
-        sheet.agrees(f"'{name}ratios' on live steps", ratios * live, expected * live, 1e-4)
+        sheet.agrees(f"'{name}ratios' on live steps", np.where(live, ratios, 0), expected * live, 1e-4)
         how = "old_logp recomputed from the changed policy" if name else "old_logp as collected"
         ends = [np.array([values[live > 0].min(), values[live > 0].max()]).round(5) for values in (ratios, expected)]
         sheet.compare(f"Least and greatest ratio, {how}", *ends, 1e-4)

@@ -25,7 +25,8 @@ def verify_records(
     for name in ("observation", "active", "reward", "terminated", "truncated"):
         sheet.agrees(f"records[{name!r}]", given[name], rules[name])
     logp = log_probabilities(run, logits, rules["observation"], actions)
-    sheet.agrees("records['old_logp']", given["old_logp"] * rules["active"], logp * rules["active"], 5e-5)
+    given["old_logp"] = np.where(rules["active"], given["old_logp"], 0)
+    sheet.agrees("records['old_logp']", given["old_logp"], logp * rules["active"], 5e-5)
     draws = [(starts, 0.5)]
     for cell, chance in enumerate(np.exp(run.ask("log_probabilities", logits=logits))[:, 1]):
         draws.append((actions[(rules["observation"] == cell) & (rules["active"] > 0)], chance))

@@ -35,6 +35,8 @@ Number = Annotated[float, Field(allow_inf_nan=False, ge=-1e6, le=1e6)]
 Whole = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 Many = Annotated[list[T], FailFast()]
 Grid = Many[Many[Number]]
+# Only its live steps are judged, and its padding may hold anything.
+Padded = Many[Many[float]]
 Seed = Annotated[int, Field(ge=0, lt=2**31), AfterValidator(_fresh)]
 Seeds = Annotated[list[Seed], AfterValidator(_distinct)]
 
@@ -46,4 +48,4 @@ class Records(BaseModel):
     active: Grid
     terminated: Grid
     truncated: Grid
-    old_logp: Grid
+    old_logp: Padded

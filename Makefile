@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PROJECT := policy-evaluation
+
+.PHONY: setup demo test lint record
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rlgrade needs Python 3.11 or newer: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: setup
+	$(BIN)/python reference/$(PROJECT)/demo_class.py reports/out/submissions
+	$(BIN)/rlgrade grade reports/out/submissions --project $(PROJECT) --out reports/out $(GRADE_FLAGS)
+
+test: .venv/installed-dev
+	tests/system_packages.sh
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy src projects assessments reference/$(PROJECT)/oracle reference/$(PROJECT)/demo_class.py
+
+record: setup
+	$(BIN)/rlgrade record $(PROJECT)

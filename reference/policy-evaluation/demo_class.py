@@ -1,0 +1,34 @@
+"""Writes a small synthetic class into the folder that is given, each member made from the model submission."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, REPORT, Project
+from rlgrade.variants import edited, wrong_variants
+
+PROJECT = Project(Path(__file__).resolve().parents[2], "policy-evaluation")
+
+
+def write_class(folder: Path) -> None:
+    def member(name: str, source: Path = PROJECT.model_submission) -> Path:
+        target = folder / f"synthetic-{name}"
+        shutil.rmtree(target, ignore_errors=True)
+        return shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__", "preview.html"))
+
+    member("complete")
+    member("untouched-template", PROJECT.template)
+    (member("late-mask") / MODEL).write_text(wrong_variants(PROJECT)["mask_after_the_step"].source(PROJECT), "utf-8")
+    (member("symbolic-link", PROJECT.template) / "helpers.py").symlink_to(f"../synthetic-complete/{ASSESSMENT}")
+
+    doubtful = member("doubtful-claims")
+    ticks = [("[x] (d) None of these", "[ ] (d) None of these"), ("[ ] (b) The KL", "[x] (b) The KL")]
+    (doubtful / REPORT).write_text(edited((doubtful / REPORT).read_text("utf-8"), ticks), "utf-8")
+    evidence = json.loads((doubtful / EVIDENCE).read_text("utf-8"))
+    evidence["tasks"]["evaluation"]["evidence"]["agents"][0]["mean"] += 0.05
+    (doubtful / EVIDENCE).write_text(json.dumps(evidence), "utf-8")
+
+
+if __name__ == "__main__":
+    write_class(Path(sys.argv[1]))
