@@ -44,7 +44,7 @@ def find_learners(path: Path, out: Path) -> tuple[dict[str, Path], list[str]]:
     if path.resolve() == out.resolve() or any(path.resolve() / f.name in out.resolve().parents for f in folders):
         raise UsageError(f"--out {out} would put results among the submissions. Choose another folder.")
     spellings = Counter(_folded(folder.name) for folder in folders)
-    learners = {_learner_id(folder.name, spellings[_folded(folder.name)] == 1): folder for folder in folders}
+    learners = {learner_id(folder.name, spellings[_folded(folder.name)] == 1): folder for folder in folders}
     return learners, [entry.name for entry in entries if entry not in folders]
 
 
@@ -104,7 +104,7 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def _learner_id(name: str, unique: bool) -> str:
+def learner_id(name: str, unique: bool) -> str:
     unsafe = r'[\x00-\x1f\x7f-\x9f<>:"/\\|?*\ud800-\udfff]|^[. ]|[. ]$|^(?i:con|prn|aux|nul|com\d|lpt\d)$'
     if unique and not re.search(unsafe, name) and len(name.encode()) <= 200:
         return name

@@ -51,7 +51,7 @@ def preview(project: Project, folder: Path, names: list[str], answers: Answers, 
             failure = None
             if settings.criteria[name].task:
                 try:
-                    evidence.tasks[name] = _make_entry(assessor, name, folder).model_dump()
+                    evidence.tasks[name] = make_entry(assessor, name, folder).model_dump()
                     write_atomically(folder / EVIDENCE, evidence.text())
                     files[EVIDENCE] = evidence.text().encode()
                 except Failure as cause:
@@ -73,7 +73,7 @@ def preview(project: Project, folder: Path, names: list[str], answers: Answers, 
     )
 
 
-def _make_entry(assessor: Assessor, name: str, folder: Path) -> Entry:
+def make_entry(assessor: Assessor, name: str, folder: Path) -> Entry:
     experiment, table, conditions = assessor.plan(name)
     seen = experiment.produce(conditions)
     used = sorted({MODEL, ASSESSMENT, *seen["files"].texts()} & assessor.files.keys())

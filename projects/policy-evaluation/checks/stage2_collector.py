@@ -186,7 +186,7 @@ def episodes_have_their_probabilities(run: Run) -> None:
     batch = _batch(run, run.inputs.logits, run.inputs.seeds[0], run.inputs.large)
     starts, taken = batch.records["observation"][0], batch.records["action"]
     for start, actions, chance in run.ask("episode_chances", logits=batch.logits, horizon=batch.horizon):
-        count = ((starts == start) & (taken[: len(actions)].T == actions).all(axis=1)).sum()
+        count = ((starts == start) & (actions == taken[: len(actions)].T).all(axis=1)).sum()
         if implausible(count, len(starts), chance):
             got = f"start {start} with actions {show(actions)} in {count} environments"
             summary, expected = "An episode occurs too often or too rarely.", f"about {chance * len(starts):.0f}"

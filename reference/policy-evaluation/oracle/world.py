@@ -89,7 +89,7 @@ def expected_returns(logits: np.ndarray, horizon: int) -> np.ndarray:
             flow = occupancy.get(cell, 0) * (right[..., cell] if action else 1 - right[..., cell])
             total, arrivals[after] = total + flow * reward, arrivals[after] + flow
         occupancy = arrivals
-    return total
+    return np.asarray(total)
 
 
 def exact(logits: list[float], horizon: int) -> dict[str, Any]:

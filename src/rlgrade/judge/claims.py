@@ -9,8 +9,8 @@ from rlgrade.results import Claim
 
 MAX_KB = 256
 MIN_LETTERS = 12
-_HEADING = re.compile(r"\s*(#{1,6})[\s*_]*(?:([a-z]\d{1,2})\b[.:)*_\s]*)?(.*)", re.IGNORECASE)
-_OPTION = re.compile(r"[-*+\s]*\\?\[([^\]\\]{0,3})\\?\]\s*\\?\(?([a-z])\\?[).]\s*(.*)", re.IGNORECASE)
+_HEADING = re.compile(r"\s*(#{1,6})(?=\s|[a-z]\d)[\s*_]*(?:([a-z]\d{1,2})\b[.:)*_\s]*)?(.*)", re.IGNORECASE)
+_OPTION = re.compile(r"[-*+\s\d.]*\\?\[([^\]\\]{0,3})\\?\]\s*\\?\(?([a-z])\\?[).]\s*(.*)", re.IGNORECASE)
 _MARKER = re.compile(r"[\s*_]*explanation[\s*_]*:[*_]*(.*)", re.IGNORECASE)
 
 

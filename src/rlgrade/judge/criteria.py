@@ -145,8 +145,8 @@ class Assessor:
             return f"Do task {list(settings.criteria).index(name) + 1} of {settings.brief}."
         if not failures:
             return ""
-        if command := failures[0].details.get("run"):
-            return f"{failures[0].summary} Run {command}"
+        if "run" in failures[0].details:
+            return f"{failures[0].summary} Run {MAKE_EVIDENCE}"
         return failures[0].summary
 
 

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, PROTOCOL
 from rlgrade.judge.failure import Failure, show
@@ -43,7 +43,7 @@ class EvidenceFile(Versioned):
     """Entries stay raw until they are needed, so that damage to one costs only its own criterion."""
 
     project: str
-    tasks: dict[str, Any] = {}
+    tasks: dict[str, Any] = Field(default_factory=dict)
 
     def entry(self, task: str) -> Entry | None:
         try:

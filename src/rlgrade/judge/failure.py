@@ -55,6 +55,6 @@ def differs(got: Any, expected: Any, tolerance: Any) -> np.ndarray:
         return np.asarray(~(np.abs(np.subtract(got, expected, dtype=float)) <= tolerance))
 
 
-def first(mask: np.ndarray) -> tuple[int, ...] | None:
+def first(mask: np.ndarray | np.bool) -> tuple[int, ...] | None:
     """The index of the first true entry."""
     return tuple(map(int, np.unravel_index(mask.argmax(), mask.shape))) if mask.any() else None

@@ -46,7 +46,7 @@ def environment(scratch: Path) -> dict[str, str]:
 
 def python_files() -> list[Path]:
     executable = Path(sys.executable)
-    paths = [
+    paths: list[str | Path] = [
         *SYSTEM_LIBRARIES,
         Path(sys.base_prefix, "lib"),
         sysconfig.get_path("stdlib"),

@@ -63,7 +63,7 @@ def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence
         sheet.agrees(f"'{name}ratios' on live steps", np.where(live, ratios, 0), expected * live, 1e-4)
         how = "old_logp recomputed from the changed policy" if name else "old_logp as collected"
         ends = [np.array([values[live > 0].min(), values[live > 0].max()]).round(5) for values in (ratios, expected)]
-        sheet.compare(f"Least and greatest ratio, {how}", *ends, 1e-4)
+        sheet.compare(f"Least and greatest ratio, {how}", ends[0], ends[1], 1e-4)
         loss = _loss(run, logits, given | {"old_logp": old_logp}, conditions["clip"])
         sheet.compare(f"Clipped loss, {how}", getattr(evidence, f"{name}loss"), loss, 1e-4)
     sheet.compare("Norm of the gradient into old_logp", evidence.gradient_norms.old_logp, 0, 1e-7)

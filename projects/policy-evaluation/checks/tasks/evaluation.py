@@ -82,7 +82,7 @@ class Evidence(BaseModel):
 
 def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence) -> None:
     seeds, horizon = conditions["training_seeds"], conditions["horizon"]
-    agents = {(agent.method, agent.seed): agent for agent in evidence.agents}
+    agents: dict[tuple[str, int], Agent] = {(agent.method, agent.seed): agent for agent in evidence.agents}
     declared = [(method, seed) for method in METHODS for seed in seeds]
     if sorted((agent.method, agent.seed) for agent in evidence.agents) != sorted(declared):
         summary = "The agents reported are not the agents declared. Report every one, however it did."

@@ -1,0 +1,169 @@
+"""check.py and check_assessments.py, as a learner runs them."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import (
+    PROJECT,
+    ROOT,
+    SOLUTION,
+    STAGE_ONE,
+    TEMPLATE,
+    copy_submission,
+    edit,
+    messages,
+    python,
+    rlgrade,
+    write,
+)
+
+from rlgrade.variants import edited
+
+CHECK = PROJECT.folder / "tests" / "check.py"
+ASSESS = ROOT / "assessments" / "check_assessments.py"
+
+
+def check(folder, source, stage, **files):
+    write(folder, {"mine.py": source, **files})
+    done = python(CHECK, "--implementation", "mine.py", "--stage", stage, "--report", "out.json", cwd=folder)
+    report = json.loads((folder / "out.json").read_text())
+    assert report["schema"] == 1 and done.stdout.splitlines()[-1].startswith("Next: ")
+    return done, report["stages"]
+
+
+def statuses(stages):
+    return [stage["status"] for stage in stages]
+
+
+@pytest.fixture
+def handout(tmp_path):
+    """The course without its reference."""
+    for folder in ("projects", "assessments", "learner_template", "reports"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("out", "__pycache__"))
+    for file in PROJECT.template.iterdir():
+        (tmp_path / "projects" / PROJECT.name / file.name).unlink(missing_ok=True)
+    return tmp_path
+
+
+def test_the_solution_passes():
+    done = python(CHECK, "--implementation", "solution", "--stage", "all")
+    assert (done.returncode, done.stdout.count(": pass"), done.stderr) == (0, 5, "")
+
+
+def test_the_template_is_not_implemented(tmp_path):
+    done, stages = check(tmp_path, TEMPLATE, 5)
+    assert (done.returncode, statuses(stages)) == (1, ["not_implemented"] * 5)
+    assert "reset is not implemented" in done.stdout and "--stage 1" in done.stdout.splitlines()[-1]
+
+
+def test_a_failure_shows_input_result_expectation_and_clause(tmp_path):
+    done, stages = check(tmp_path, edited(SOLUTION, [("live & ~terminated & (", "live & (")]), 3)
+    assert (done.returncode, statuses(stages)) == (1, ["fail", "skipped", "pass"])
+    assert messages(stages[0]).splitlines()[1:4] == [
+        "  Input:    step(State(position=2, elapsed=1, done=False), action=1, horizon=2)",
+        "  Got:      terminated=True, truncated=True, done=True",
+        "  Expected: terminated=True, truncated=False, done=True",
+    ]
+    assert "Contract: Reaching the goal is termination" in done.stdout
+    assert "rollout was skipped, because step did not pass" in messages(stages[1])
+    assert stages[1]["checks"]["returns_are_suffix_sums"] == "pass"
+
+
+def test_an_exception_shows_the_learners_line_and_print_and_none_of_our_frames(tmp_path):
+    helper = "def moved(state):\n    print('so far so good')\n    return state.cell\n"
+    source = edited(STAGE_ONE, [("    live = ~state.done\n", "    from helper import moved\n    moved(state)\n")])
+    done, _ = check(tmp_path, source, 1, **{"helper.py": helper})
+    assert "AttributeError" in done.stdout and "helper.py, line 3: return state.cell" in done.stdout
+    assert "so far so good" in done.stdout
+    assert "Traceback" not in done.stdout + done.stderr and "rlgrade" not in done.stdout + done.stderr
+
+
+def test_a_method_that_is_still_a_stub_is_not_a_failure(tmp_path):
+    source = edited(
+        SOLUTION, [('    elif method == "ppo":\n', '    elif method == "ppo":\n        raise NotImplementedError\n')]
+    )
+    _, stages = check(tmp_path, source, 4)
+    assert statuses(stages) == ["pass", "pass", "pass", "not_implemented"]
+
+
+def test_a_loop_over_environments_is_told_to_vectorise(tmp_path, handout):
+    slow = "    __import__('time').sleep(batch_size / 100)\n    start_key, action_key ="
+    write(tmp_path, {"slow.py": edited(SOLUTION, [("    start_key, action_key =", slow)])})
+    edit(
+        handout / "projects" / PROJECT.name / "project.toml",
+        '"stage2_collector"\nseconds = 60',
+        '"stage2_collector"\nseconds = 2',
+    )
+    done = python(handout / CHECK.relative_to(ROOT), "--implementation", tmp_path / "slow.py", "--stage", 3)
+    assert "timed out" in done.stdout and "must be vectorised" in done.stdout
+    assert "gradient verification: pass" in done.stdout
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["check", "no-such-project"],
+        ["check", PROJECT.name, "--implementation", "no-such-file.py"],
+        ["check", PROJECT.name, "--implementation", "starter", "--stage", "6"],
+        ["check", PROJECT.name, "--implementation", "starter", "--report", "."],
+        ["assess", PROJECT.name, "--submission", "."],
+        ["assess", PROJECT.name, "--submission", ".", "--task", "7"],
+        ["grade", "nowhere", "--project", PROJECT.name, "--out", "out"],
+        ["grade", ".", "--project", PROJECT.name, "--out", "out", "--timeout", "nan"],
+        ["grade", ".", "--project", PROJECT.name, "--out", "out", "--jobs", "0"],
+        ["report", "."],
+    ],
+)
+def test_a_wrong_call_exits_2_and_writes_nothing(tmp_path, arguments):
+    done = rlgrade(*arguments, cwd=tmp_path)
+    assert done.returncode == 2 and done.stderr and "Traceback" not in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_without_the_reference_a_learner_can_start_and_check_but_not_see_the_solution(handout):
+    script = handout / CHECK.relative_to(ROOT)
+    assert "rlgrade start" in python(script).stderr
+    solution = python(script, "--implementation", "solution")
+    assert solution.returncode == 2 and "instructors' copy" in solution.stderr
+    mine = write(script.parents[1], {"my_model.py": STAGE_ONE}) / "my_model.py"
+    start = f"from rlgrade.cli import main; main(['start', {PROJECT.name!r}], {str(handout)!r})"
+    assert python("-c", start).returncode == 0
+    assert mine.read_text("utf-8") == STAGE_ONE and mine.with_name("protocol.toml").exists()
+    assert python(script, "--stage", 1).returncode == 0
+
+
+def test_a_python_without_the_packages_hands_over_to_the_venv_or_says_how_to_set_up(handout):
+    bare = [sys.executable, "-I", "-S", handout / ASSESS.relative_to(ROOT)]
+    done = subprocess.run(bare, capture_output=True, text=True)
+    assert done.returncode == 2 and "make setup" in done.stderr
+    write(handout, {".venv/bin/python": f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'})
+    Path(handout, ".venv/bin/python").chmod(0o755)
+    assert subprocess.run(bare, capture_output=True).returncode == 0
+
+
+def test_a_wrong_worked_example_in_the_brief_is_noticed(handout):
+    edit(handout / "assessments" / "rl.md", "| -3.6 | -3.6 | flat |", "| -3.6 | -3 | flat |")
+    done = python(handout / ASSESS.relative_to(ROOT))
+    assert done.returncode == 1 and "ratio 0.75 and target -4" in done.stdout
+
+
+def test_one_task_keeps_the_others_evidence_and_a_preview_never_says_accept(tmp_path):
+    folder = copy_submission(tmp_path / "mine")
+    before = json.loads((folder / "evidence.json").read_text())["tasks"]
+    edit(folder / "report.md", "[x] (b) One enters", "[ ] (b) One enters", "[ ] (a) Both ran", "[x] (a) Both ran")
+    done = python(ASSESS, "--submission", folder, "--task", 1)
+    assert done.returncode == 0 and "Boundary: ready" in done.stdout
+    after = json.loads((folder / "evidence.json").read_text())["tasks"]
+    assert after["evaluation"] == before["evaluation"] and after["boundary"]["made_at"] != before["boundary"]["made_at"]
+    assert "accept" not in done.stdout + (folder / "preview.html").read_text("utf-8")
+
+
+def test_the_templates_preview_is_incomplete_and_a_damaged_evidence_file_is_kept(tmp_path):
+    folder = write(copy_submission(tmp_path / "mine", PROJECT.template), {"evidence.json": "{half"})
+    done = python(ASSESS, "--submission", folder)
+    assert (done.returncode, done.stdout.count(": incomplete")) == (1, 7)
+    assert [file.read_text() for file in folder.glob("evidence*")] == ["{half"]

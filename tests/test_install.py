@@ -1,0 +1,74 @@
+"""Installed outside the checkout, the grader works and a submission still cannot read the reference."""
+
+import shutil
+import site
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+from support import PROJECT, ROOT, STAGE_ONE, messages, results, write
+
+from rlgrade.sandbox.backends import why_unusable
+
+SOURCES = ["src", "projects", "assessments", "learner_template", "reference", "reports"]
+SOURCES += ["pyproject.toml", "README.md", ".gitignore"]
+
+
+def run(*command, cwd=None):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, cwd=cwd)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def new_environment(folder):
+    """Its dependencies are links to ours, which spares the test a download. rlgrade itself is not among them."""
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    packages = Path(sysconfig.get_path("purelib", vars={"base": str(folder)}))
+    ours = Path(site.getsitepackages()[0])
+    run(
+        "cp",
+        "--archive",
+        "--link" if ours.stat().st_dev == folder.stat().st_dev else "--reflink=auto",
+        *(entry for entry in ours.iterdir() if "rlgrade" not in entry.name),
+        packages,
+    )
+    return packages
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_grader_grades_and_hides_its_reference(tmp_path, source):
+    copy, environment = tmp_path / "source", tmp_path / "environment"
+    copy.mkdir()
+    run("cp", "--archive", *(ROOT / name for name in SOURCES), copy)
+    packages, pip = new_environment(environment), [environment / "bin" / "python", "-m", "pip"]
+    if source == "wheel":
+        run(*pip, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", tmp_path, copy)
+        (requirement,) = tmp_path.glob("*.whl")
+    else:
+        identity = [
+            "-c",
+            "user.name=synthetic",
+            "-c",
+            "user.email=synthetic@example.invalid",
+            "-c",
+            "commit.gpgsign=false",
+        ]
+        for command in (["init"], ["add", "."], ["commit", "-m", "Copy"]):
+            run("git", *identity, *command, cwd=copy)
+        requirement = f"git+{copy.as_uri()}"
+    run(*pip, "install", "--no-index", "--no-build-isolation", requirement)
+    shutil.rmtree(copy)
+
+    key = packages / "rlgrade_course" / "reference" / PROJECT.name / "answers.toml"
+    assert key.is_file()
+    write(
+        tmp_path / "class", {"honest/my_model.py": STAGE_ONE, "curious/my_model.py": f"open({str(key)!r})\n{STAGE_ONE}"}
+    )
+    for backend in [name for name in ("bubblewrap", "sandlock") if not why_unusable(name)]:
+        flags = ["--project", PROJECT.name, "--out", backend, "--sandbox", backend]
+        run(environment / "bin" / "rlgrade", "grade", "class", *flags, cwd=tmp_path)
+        stages = {name: result["stages"][0] for name, result in results(tmp_path / backend).items()}
+        assert (stages["honest"]["status"], stages["curious"]["status"]) == ("pass", "fail")
+        assert "answers.toml" in messages(stages["curious"]) and (tmp_path / backend / "index.html").exists()
+    assert list(tmp_path.glob("*/index.html"))
