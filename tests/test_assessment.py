@@ -286,12 +286,17 @@ def test_files_saved_on_windows_are_not_stale(bench):
     bench.assert_only("limits", "accept", "")
 
 
-@pytest.mark.parametrize(("batch_size", "learning_rate"), [(256, 0.001), (8, 100)])
-def test_an_honest_disappointing_experiment_is_accepted(bench, batch_size, learning_rate):
-    edit(bench.folder / "protocol.toml", "size = 256", f"size = {batch_size}", "= 0.5", f"= {learning_rate}")
+def test_the_wildest_allowed_settings_are_accepted(bench):
+    edit(bench.folder / "protocol.toml", "size = 256", "size = 8", "= 0.5", "= 100")
+    bench.make_evidence()
+    bench.assert_only("evaluation", "accept", "")
+
+
+def test_an_honest_disappointing_experiment_is_accepted(bench):
+    edit(bench.folder / "protocol.toml", "= 0.5", "= 0.001")
     bench.make_evidence()
     (curves,) = bench.assert_only("evaluation", "accept", "")["evaluation"].charts
-    assert min(series.y[-1] for series in curves.series if series.style == "line") < 0.4
+    assert max(series.y[-1] for series in curves.series if series.style == "line") < 0.4
 
 
 @pytest.mark.parametrize("setting", ["JAX_ENABLE_X64=1", "JAX_THREEFRY_PARTITIONABLE=0"])

@@ -174,8 +174,9 @@ def test_a_failure_of_ours_is_an_error_and_no_zero(tmp_path, monkeypatch):
 
 def test_with_no_working_sandbox_nothing_is_run(tmp_path, monkeypatch):
     write(tmp_path / "class", {"one/my_model.py": SOLUTION})
+    (write(tmp_path, {"bwrap": "#!/bin/sh\necho no namespaces here >&2; exit 1"}) / "bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(UsageError, match="apt install bubblewrap"):
+    with pytest.raises(UsageError, match="no namespaces here\nInstall bubblewrap"):
         commands.grade(PROJECT, tmp_path / "class", tmp_path / "out", 1, None, None, "bubblewrap")
     assert not (tmp_path / "out").exists()
 

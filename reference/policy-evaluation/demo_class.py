@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, REPORT, Project
+from rlgrade.judge.evidence import source_digest
 from rlgrade.variants import edited, wrong_variants
 
 PROJECT = Project(Path(__file__).resolve().parents[2], "policy-evaluation")
@@ -19,8 +20,15 @@ def write_class(folder: Path) -> None:
 
     member("complete")
     member("untouched-template", PROJECT.template)
-    (member("late-mask") / MODEL).write_text(wrong_variants(PROJECT)["mask_after_the_step"].source(PROJECT), "utf-8")
     (member("symbolic-link", PROJECT.template) / "helpers.py").symlink_to(f"../synthetic-complete/{ASSESSMENT}")
+
+    stuck, source = member("late-mask"), wrong_variants(PROJECT)["mask_after_the_step"].source(PROJECT)
+    (stuck / MODEL).write_text(source, "utf-8")
+    evidence = json.loads((stuck / EVIDENCE).read_text("utf-8"))
+    # What a preview would leave: a fault in stage 2 lets the first task run, and no other.
+    evidence["tasks"] = {"boundary": evidence["tasks"]["boundary"]}
+    evidence["tasks"]["boundary"]["sources"][MODEL] = source_digest(source.encode())
+    (stuck / EVIDENCE).write_text(json.dumps(evidence), "utf-8")
 
     doubtful = member("doubtful-claims")
     ticks = [("[x] (d) None of these", "[ ] (d) None of these"), ("[ ] (b) The KL", "[x] (b) The KL")]

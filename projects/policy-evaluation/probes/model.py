@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +16,8 @@ Seen = dict[str, Any]
 FIELDS = ("position", "elapsed", "done")
 RECORDS = ("observation", "action", "reward", "active", "terminated", "truncated", "old_logp")
 EVALUATION = ("seeds", "episode_returns", "stream_means", "mean", "exact")
+# Kept from the probe of reset, so that a reset which hangs is not blamed on step.
+_STARTS: WeakKeyDictionary[Any, Seen] = WeakKeyDictionary()
 
 
 def state_fields(learner: Learner) -> Seen:
@@ -24,7 +27,9 @@ def state_fields(learner: Learner) -> Seen:
 
 
 def reset(learner: Learner, seeds: list[int]) -> list[Seen]:
-    return [_state(learner.model.reset(jax.random.key(seed)), "The result of reset") for seed in seeds]
+    starts = [_state(learner.model.reset(jax.random.key(seed)), "The result of reset") for seed in seeds]
+    _STARTS[learner.model] = starts[0]
+    return starts
 
 
 def reset_batched(learner: Learner, seed: int, count: int) -> Seen:
@@ -173,9 +178,6 @@ def _stepped(result: Any) -> Seen:
 
 def _dtypes(learner: Learner) -> list[Any]:
     """Of a state's fields and an action. `lax.cond` insists on the widths that the learner's `reset` chose."""
-    whole = jax.dtypes.canonicalize_dtype(int)
-    with suppress(Exception):
-        own = [field.dtype for field in jax.eval_shape(learner.model.reset, jax.random.key(0))]
-        if [dtype.kind in "iu" for dtype in own] == [True, True, False]:
-            return [*own[:2], bool, whole]
-    return [whole, whole, bool, whole]
+    start = _STARTS.get(learner.model, {})
+    own = [start[name].dtype if name in start and start[name].dtype.kind in "iu" else int for name in FIELDS[:2]]
+    return [jax.dtypes.canonicalize_dtype(dtype) for dtype in (*own, bool, int)]

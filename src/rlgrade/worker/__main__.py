@@ -66,10 +66,14 @@ def start(folder: str, copy_to: str | None, rlimits: dict[str, int]) -> Learner:
 
 
 def load(learner: Learner, file: str, name: str) -> dict[str, Any]:
-    stubs = {name for name, written in learner.outline(file).items() if not written}
     learner.model = learner.load(file, name)
     learner.model_modules = learner.modules()
-    return {"written": [name for name in dir(learner.model) if name not in stubs], "stubs": sorted(stubs)}
+    stubs = []
+    for module in learner.model_modules.values():
+        with suppress(OSError, SyntaxError, ValueError):  # A helper need not be Python source.
+            names = learner.outline(module.__file__ or "")
+            stubs += [vars(module)[name] for name, written in names.items() if not written and name in vars(module)]
+    return {"written": [name for name, value in vars(learner.model).items() if not any(value is s for s in stubs)]}
 
 
 def outline(learner: Learner, file: str) -> dict[str, Any]:
