@@ -147,7 +147,8 @@ class Assessor:
             return ""
         if "run" in failures[0].details:
             return f"{failures[0].summary} Run {MAKE_EVIDENCE}"
-        return failures[0].summary
+        advice = failures[0].details.get("hint") or "Put that right, and run the preview again."
+        return failures[0].summary if isinstance(failures[0], Missing) else f"{failures[0].summary} {advice}"
 
 
 def overall(criteria: dict[str, CriterionResult]) -> Verdict | Readiness:

@@ -45,7 +45,8 @@ def show(value: Any) -> str:
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(show, value[:12])) + (", ...]" if len(value) > 12 else "]")
     if isinstance(value, Mapping):
-        return ", ".join(f"{key}={show(item)}" for key, item in value.items())
+        items = {key: f"({show(item)})" if isinstance(item, Mapping) else show(item) for key, item in value.items()}
+        return ", ".join(f"{key}={item}" for key, item in items.items())
     return f"{value + 0.0:.7g}" if isinstance(value, float) else repr(value)
 
 

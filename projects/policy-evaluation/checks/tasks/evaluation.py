@@ -106,7 +106,7 @@ def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence
     title = "Every agent's exact return, with the baselines"
     sheet.charts.append(Chart(title=title, x_label="update", y_label="exact return", series=series))
 
-    means = {method: np.array([agents[method, seed].mean for seed in seeds]) for method in METHODS}
+    means = {method: np.array([np.mean(agents[method, seed].episode_returns) for seed in seeds]) for method in METHODS}
     for method in METHODS:
         summaries, finals = getattr(evidence.summary, method), [agents[method, seed].history[-1] for seed in seeds]
         sheet.compare(f"{method}: mean held-out return", summaries.mean, means[method].mean())
