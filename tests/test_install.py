@@ -72,3 +72,5 @@ def test_an_installed_grader_grades_and_hides_its_reference(tmp_path, source):
         assert (stages["honest"]["status"], stages["curious"]["status"]) == ("pass", "fail")
         assert "answers.toml" in messages(stages["curious"]) and (tmp_path / backend / "index.html").exists()
     assert list(tmp_path.glob("*/index.html"))
+    run(environment / "bin" / "rlgrade", "start", PROJECT.name, cwd=tmp_path)
+    assert (tmp_path / "projects" / PROJECT.name / "my_model.py").is_file()

@@ -22,8 +22,9 @@ from rlgrade.sandbox.backends import Backend, Sandbox, choose
 
 
 def start(project: Project) -> int:
+    project.workspace.mkdir(parents=True, exist_ok=True)
     for source in sorted(filter(Path.is_file, project.template.iterdir())):
-        target = project.folder / source.name
+        target = project.workspace / source.name
         if target.exists() or target.is_symlink():
             print(f"Kept your {target}")
         else:
@@ -144,7 +145,7 @@ def record(project: Project, submission: Path) -> Recorder:
 def _implementation(project: Project, choice: str | None) -> Path:
     if choice in ("starter", "solution"):
         return (project.template if choice == "starter" else project.model_submission) / MODEL
-    file = Path(choice) if choice else project.folder
+    file = Path(choice) if choice else project.workspace
     file = file / MODEL if file.is_dir() else file
     if not file.is_file():
         advice = "" if choice else f" Run `rlgrade start {project.name}` to create it, or give --implementation FILE."

@@ -75,6 +75,11 @@ class Project:
         return self.course / "projects" / self.name
 
     @property
+    def workspace(self) -> Path:
+        """Where a learner's own files go, which is never among Python's packages."""
+        return Path("projects", self.name) if self.course.name == INSTALLED_COURSE else self.folder
+
+    @property
     def template(self) -> Path:
         return self.course / "learner_template" / self.name
 

@@ -85,7 +85,7 @@ def make_entry(assessor: Assessor, name: str, folder: Path) -> Entry:
         environment=experiment.environment(),
         prediction=table["prediction"],
         conditions=conditions,
-        evidence=seen["evidence"].value,
+        evidence=seen["evidence"].plain(),
     )
 
 

@@ -93,6 +93,7 @@ class Claim(BaseModel):
 
 
 class CriterionResult(BaseModel):
+    model_config = ConfigDict(validate_assignment=True)
     title: str
     verdict: Verdict | Readiness
     findings: list[Finding] = []

@@ -44,7 +44,7 @@ class Experiment:
         return self.run.probe_again("task", call, name=self.name, conditions=conditions, fault=fault)
 
     def perform(self, conditions: Conditions, fault: str | None = None) -> Any:
-        return self.read(self.produce(conditions, fault)["evidence"].value)
+        return self.read(self.produce(conditions, fault)["evidence"].plain())
 
     def read(self, raw: Any) -> Any:
         try:

@@ -1,5 +1,6 @@
 """A worker's reply. Learner code could have written any of it, so a bad one is a finding and never our crash."""
 
+import json
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,14 @@ class Seen:
             raise Failure(f"{what} has the wrong type.", input=self.call, got=got, expected=kind)
         with np.errstate(invalid="ignore"):
             return self.value.astype(float)
+
+    def plain(self) -> Any:
+        """Any JSON value."""
+        try:
+            json.dumps(self.value)
+        except TypeError:
+            raise self._unreadable() from None
+        return self.value
 
     def flag(self) -> bool:
         if not isinstance(self.value, bool):

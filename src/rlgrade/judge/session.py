@@ -7,11 +7,13 @@ from rlgrade.course import MODEL
 from rlgrade.judge.failure import Failure, Missing, Raised, TimedOut
 from rlgrade.judge.seen import Seen
 from rlgrade.sandbox.backends import Sandbox
-from rlgrade.sandbox.limits import Limits
+from rlgrade.sandbox.limits import MB, Limits
 from rlgrade.sandbox.process import Files, Stopped, Worker
 
 # One hang may use this share of the budget, so that the other checks still run.
 SHARE_OF_BUDGET = 1 / 3
+# Replies are kept in the grader's memory, which the whole batch shares.
+MAX_RECEIVED_MB = 512
 
 
 class Session:
@@ -22,7 +24,7 @@ class Session:
         self.printed = ""
         self._worker: Worker | None = None
         self._loaded: Seen | None = None
-        self._spent = 0.0
+        self._spent, self._received = 0.0, 0
 
     def __enter__(self) -> Self:
         return self
@@ -52,6 +54,8 @@ class Session:
         budget, self.printed = self.limits.submission_seconds, ""
         if self._spent >= budget:
             raise TimedOut(f"The submission used up its limit of {budget:g} seconds before this could run.", input=call)
+        if self._received > MAX_RECEIVED_MB * MB:
+            raise Failure(f"Your code's results passed the limit of {MAX_RECEIVED_MB} MB in all.", input=call)
         worker = self._worker = self._worker or Worker(self.code, self.probes, self.limits, self.sandbox)
         before, seconds = worker.charged, min(seconds, budget * SHARE_OF_BUDGET, budget - self._spent)
         try:
@@ -64,6 +68,7 @@ class Session:
             raise kind(f"Your code {stop}.", input=call) from None
         finally:
             self._spent += worker.charged - before
+            self._received, worker.received = self._received + worker.received, 0
         if "error" in reply:
             raise _failure(reply["error"])
         return reply["seen"]

@@ -19,6 +19,8 @@ from rlgrade.worker import wire
 
 START_SECONDS = 120
 PRINTED_BYTES = 1000
+# Parsed JSON takes about this many times its length in memory.
+JSON_WEIGHT = 16
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 Files = dict[str, bytes]
 
@@ -31,6 +33,7 @@ class Worker:
     """`code` is a submission's files, to run in `sandbox`, or the learner's own folder, to run in place."""
 
     def __init__(self, code: Files | Path, probes: Path, limits: Limits, sandbox: Sandbox | None = None) -> None:
+        self.received = 0
         with ExitStack() as stack:
             job = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rlgrade-", ignore_cleanup_errors=True)))
             job = job.resolve()
@@ -75,7 +78,9 @@ class Worker:
         try:
             self._process.stdin.write(frame)
             self._process.stdin.flush()
-            reply = wire.read(self._process.stdout)
+            header, blob = wire.read_frame(self._process.stdout)
+            self.received += JSON_WEIGHT * len(header) + len(blob)
+            reply = wire.decode(header, blob)
         except (EOFError, OSError):
             raise Stopped(self._cause_of_death(seconds)) from None
         except ValueError as error:

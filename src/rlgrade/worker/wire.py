@@ -51,9 +51,16 @@ def encode(message: dict[str, Any]) -> bytes:
 
 def read(stream: IO[bytes]) -> dict[str, Any]:
     """The next message. Raises EOFError when the other side is gone, ValueError when it sent nonsense."""
+    return decode(*read_frame(stream))
+
+
+def read_frame(stream: IO[bytes]) -> tuple[bytes, bytes]:
     header_size, blob_size = _SIZES.unpack(_read_exactly(stream, _SIZES.size))
     _check_sizes(header_size, blob_size)
-    header, blob = _read_exactly(stream, header_size), _read_exactly(stream, blob_size)
+    return _read_exactly(stream, header_size), _read_exactly(stream, blob_size)
+
+
+def decode(header: bytes, blob: bytes) -> dict[str, Any]:
     offset = 0
 
     def unpack(value: dict[str, Any]) -> Any:

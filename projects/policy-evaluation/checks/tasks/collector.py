@@ -118,7 +118,7 @@ def _challenge_reconstruction(run: Run, evidence: Evidence, horizon: int) -> Non
     call = "reconstruct(episode, horizon), with the model and JAX withheld"
     seen = run.probe("alone", call, function="reconstruct", calls=[[episode, horizon] for episode, _ in cases])
     for index, (episode, fault) in enumerate(cases):
-        said, call = seen["results"][index].value, f"reconstruct(episode, {horizon}) with {show(episode)}"
+        said, call = seen["results"][index].plain(), f"reconstruct(episode, {horizon}) with {show(episode)}"
         if not isinstance(said, list):
             raise Failure("reconstruct should return a list of differences.", input=call, got=show(said)[:200])
         if bool(said) != bool(fault):

@@ -112,7 +112,7 @@ def challenge(
     call = "enumerate_return(logits, horizon), with the model and JAX withheld"
     seen = run.probe("alone", call, function="enumerate_return", calls=calls)
     for index, (logits, horizon) in enumerate(calls):
-        got, expected = seen["results"][index].value, run.ask("exact", logits=logits, horizon=horizon)["value"]
+        got, expected = seen["results"][index].plain(), run.ask("exact", logits=logits, horizon=horizon)["value"]
         if not isinstance(got, float) or differs(got, expected, 1e-6):
             call = f"enumerate_return({show(logits)}, {horizon})"
             raise Failure("enumerate_return is wrong on its own.", input=call, got=show(got), expected=show(expected))
