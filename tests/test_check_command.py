@@ -91,8 +91,8 @@ def test_a_method_that_is_still_a_stub_is_not_a_failure(tmp_path):
 
 
 def test_a_loop_over_environments_is_told_to_vectorise(tmp_path, handout):
-    slow = "    __import__('time').sleep(batch_size / 100)\n    start_key, action_key ="
-    write(tmp_path, {"slow.py": edited(SOLUTION, [("    start_key, action_key =", slow)])})
+    slow = "    __import__('time').sleep(batch_size / 100)\n    keys ="
+    write(tmp_path, {"slow.py": edited(SOLUTION, [("    keys =", slow)])})
     edit(
         handout / "projects" / PROJECT.name / "project.toml",
         '"stage2_collector"\nseconds = 60',

@@ -1,19 +1,17 @@
 """Stage 2: log_probability, rollout and returns_to_go."""
 
 import random
-from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from rlgrade.judge.failure import Failure, Raised, differs, first, show
-from rlgrade.judge.seen import Seen
 
+from .batches import LINGERING, SATURATED, collect, probe_rollout, sample_batches
 from .calls import require_defaults, same
 from .chance import echo, implausible
-from .inputs import SINGLE, SMALLEST, USUAL, Run
+from .inputs import USUAL, Run
 from .subjects import LOG_PROBABILITY, RETURNS_TO_GO, ROLLOUT
-from .trajectories import RECORDS, log_probabilities, log_tolerance, replay
+from .trajectories import log_probabilities, log_tolerance
 
 EXTREME_LOGITS = [
     [0.0, 4.0, -6.0],
@@ -22,26 +20,8 @@ EXTREME_LOGITS = [
     [85.0, -92.0, 60.0],
     [100.0, -100.0, 100.0],
 ]
-SATURATED = [100.0, -100.0, 100.0]
-# Few episodes reach the goal, so late steps are still live.
-LINGERING = [-0.8, -0.8, -1.6]
 # Every live cell with both actions, as a matrix; then a vector; then a scalar.
 LAYOUTS = [([[0, 0], [1, 1], [2, 2]], [[0, 1], [1, 0], [0, 1]]), ([2, 0, 1, 2], [1, 0, 1, 0]), (1, 0)]
-
-
-@dataclass
-class Batch:
-    call: str
-    logits: list[float]
-    horizon: int
-    records: dict[str, np.ndarray]
-    final: dict[str, np.ndarray]
-
-    def failure(self, summary: str, environment: int, what: str, got: np.ndarray, expected: object) -> Failure:
-        start, actions = self.records["observation"][0, environment], self.records["action"][:, environment]
-        call = f"{self.call}\nenvironment {environment}: first observation {show(start)}, actions {show(actions)}"
-        wanted = expected if isinstance(expected, str) else f"{what} = {show(expected)}"
-        return Failure(summary, input=call, got=f"{what} = {show(got)}", expected=wanted)
 
 
 @LOG_PROBABILITY.check
@@ -71,13 +51,13 @@ def log_probability_is_finite_at_the_goal(run: Run) -> None:
 def records_are_time_by_environment(run: Run) -> None:
     """rollout returns (final State, records). Each record has the shape (horizon, batch_size), and each field of the
     State has the shape (batch_size,)."""
-    list(_batches(run))
+    list(sample_batches(run))
 
 
 @ROLLOUT.check
 def records_are_in_range(run: Run) -> None:
     """The first observation is the start, 0 or 1. Every action is 0 or 1 and every old_logp finite, in padding too."""
-    for batch in _batches(run):
+    for batch in sample_batches(run):
         for name, wrong, expected in (
             ("observation", ~np.isin(batch.records["observation"][:1], (0, 1)), "a first observation of 0 or 1"),
             ("action", ~np.isin(batch.records["action"], (0, 1)), "0 or 1 throughout"),
@@ -111,10 +91,9 @@ def rewards_and_endings_are_recorded(run: Run) -> None:
 @ROLLOUT.check
 def the_final_state_is_kept(run: Run) -> None:
     """The returned State is each episode's last: its final cell, its number of moves, and done."""
-    for batch in _batches(run):
-        rules = _replay(run, batch)
+    for batch in sample_batches(run):
         for name, column in (("position", "next_observation"), ("elapsed", "next_elapsed"), ("done", "done")):
-            got, expected = batch.final[name], rules[column][-1]
+            got, expected = batch.final[name], batch.rules[column][-1]
             if index := first(differs(got, expected, 0)):
                 summary = "The final State is not where the episode ended."
                 raise batch.failure(summary, index[0], name, got[index], expected[index])
@@ -123,7 +102,7 @@ def the_final_state_is_kept(run: Run) -> None:
 @ROLLOUT.check
 def old_logp_belongs_to_the_action(run: Run) -> None:
     """On a live step, old_logp is the log-probability under theta of the action taken in the cell observed."""
-    for batch in _batches(run):
+    for batch in sample_batches(run):
         got, live = batch.records["old_logp"], batch.records["active"] > 0
         expected = log_probabilities(run, batch.logits, batch.records["observation"], batch.records["action"])
         if index := first(differs(got, expected, log_tolerance(expected)) & live):
@@ -135,7 +114,7 @@ def old_logp_belongs_to_the_action(run: Run) -> None:
 def the_key_decides_the_rollout(run: Run) -> None:
     """The same key gives the same result, and another key gives another."""
     logits, seeds = run.inputs.logits, run.inputs.seeds
-    replies = [_rollout(run, logits, seed, USUAL) for seed in seeds]
+    replies = [probe_rollout(run, logits, seed, USUAL) for seed in seeds]
     again = run.probe_again("rollout", replies[0].call, logits=logits, seed=seeds[0], options=USUAL)
     if not same(replies[0].value, again.value):
         summary, call = "rollout gave two results for one key.", f"{again.call}, twice"
@@ -149,12 +128,12 @@ def the_key_decides_the_rollout(run: Run) -> None:
 @ROLLOUT.check
 def starts_are_drawn_one_by_one(run: Run) -> None:
     """Each environment draws its own start, cell 0 or 1 with equal chance."""
-    batch = _batch(run, run.inputs.logits, run.inputs.seeds[0], run.inputs.large)
+    batch = collect(run, run.inputs.logits, run.inputs.seeds[0], run.inputs.large)
     starts = batch.records["observation"][0]
     if implausible(starts.sum(), len(starts), 0.5):
         got = f"{starts.mean():.1%} start in cell 1"
         raise Failure("The starts are not independent fair draws.", input=batch.call, got=got, expected="about 50%")
-    counts = {_batch(run, run.inputs.logits, seed, USUAL).records["observation"][0].sum() for seed in run.inputs.seeds}
+    counts = {collect(run, run.inputs.logits, seed, USUAL).records["observation"][0].sum() for seed in run.inputs.seeds}
     if len(counts) == 1:
         call, got = f"rollout with {show(USUAL)} and {len(run.inputs.seeds)} keys", f"{counts.pop():g} every time"
         summary, expected = "The number of starts in cell 1 does not depend on the key.", "a count that varies"
@@ -164,7 +143,7 @@ def starts_are_drawn_one_by_one(run: Run) -> None:
 @ROLLOUT.check
 def actions_are_sampled_from_the_policy(run: Run) -> None:
     """On a live step, action 1 is drawn with the chance sigmoid(theta[cell])."""
-    for batch in _batches(run):
+    for batch in sample_batches(run):
         for cell, chance in enumerate(np.exp(run.ask("log_probabilities", logits=batch.logits))[:, 1]):
             actions = batch.records["action"][(batch.records["observation"] == cell) & (batch.records["active"] > 0)]
             if implausible(actions.sum(), len(actions), chance):
@@ -183,7 +162,7 @@ def draws_are_independent(run: Run) -> None:
 @ROLLOUT.check
 def episodes_have_their_probabilities(run: Run) -> None:
     """With independent draws, an episode's chance is the product of the chances of its start and of its actions."""
-    batch = _batch(run, run.inputs.logits, run.inputs.seeds[0], run.inputs.large)
+    batch = collect(run, run.inputs.logits, run.inputs.seeds[0], run.inputs.large)
     starts, taken = batch.records["observation"][0], batch.records["action"]
     for start, actions, chance in run.ask("episode_chances", logits=batch.logits, horizon=batch.horizon):
         count = ((starts == start) & (actions == taken[: len(actions)].T).all(axis=1)).sum()
@@ -235,41 +214,10 @@ def _require_log_probabilities(run: Run, policies: list[list[float]], layouts: l
             raise Failure(summary, input=call, got=show(got[index]), expected=show(expected[index]))
 
 
-def _rollout(run: Run, logits: list[float], seed: int, size: dict[str, int]) -> Seen:
-    call = f"rollout(theta={show(logits)}, key({seed}), {show(size)})"
-    return run.probe("rollout", call, logits=logits, seed=seed, options=size)
-
-
-def _batch(run: Run, logits: list[float], seed: int, size: dict[str, int]) -> Batch:
-    seen, shape = _rollout(run, logits, seed, size), (size["horizon"], size["batch_size"])
-    names = [*RECORDS, *(name for name in ("next_observation", "next_elapsed") if name in seen["records"])]
-    records = {name: seen["records"][name].array(f"records[{name!r}]", shape) for name in names}
-    final = {n: seen["final"][n].array(f"The final State's {n}", shape[1:]) for n in ("position", "elapsed", "done")}
-    return Batch(seen.call, logits, size["horizon"], records, final)
-
-
-def _batches(run: Run) -> Iterator[Batch]:
-    """Small ones first, so that a finding shows a short example."""
-    inputs, seed = run.inputs, run.inputs.seeds[0]
-    for size in (SINGLE, SMALLEST, inputs.long):
-        yield _batch(run, inputs.other_logits, seed, size)
-    for logits in (inputs.logits, [100.0] * 3, [-100.0] * 3):
-        yield _batch(run, logits, seed, USUAL)
-    for logits in (inputs.logits, SATURATED, [3.0, 4.0, -3.5]):
-        yield _batch(run, logits, seed, inputs.large)
-    yield _batch(run, inputs.logits, inputs.seeds[1], inputs.large)
-    yield _batch(run, LINGERING, seed, inputs.very_long)
-
-
-def _replay(run: Run, batch: Batch) -> dict[str, np.ndarray]:
-    return replay(run, batch.records["observation"][0], batch.records["action"], batch.horizon)
-
-
 def _require_records(run: Run, *names: str) -> None:
-    for batch in _batches(run):
-        rules = _replay(run, batch)
+    for batch in sample_batches(run):
         for name in (name for name in names if name in batch.records):
-            got, expected = batch.records[name], rules[name]
+            got, expected = batch.records[name], batch.rules[name]
             if index := first(differs(got, expected, 1e-6).T):
                 summary = f"records[{name!r}] breaks the rules at step {index[1]}."
                 raise batch.failure(summary, index[0], name, got[:, index[0]], expected[:, index[0]])
@@ -278,7 +226,7 @@ def _require_records(run: Run, *names: str) -> None:
 def _require_independence(run: Run, logits: list[float], seeds: list[int], size: dict[str, int]) -> None:
     rows, names = [], []
     for seed in seeds:
-        batch = _batch(run, logits, seed, size)
+        batch = collect(run, logits, seed, size)
         cells, actions = batch.records["observation"], batch.records["action"]
         chances = np.exp(log_probabilities(run, logits, cells, np.ones_like(actions)))
         rows += [cells[0] - 0.5, *(actions - chances) * batch.records["active"]]

@@ -45,8 +45,8 @@ def log_probability(theta: Array, observations: Array, actions: Array) -> Array:
 
 @partial(jax.jit, static_argnames=("batch_size", "horizon"))
 def rollout(theta: Array, key: Array, batch_size: int = 256, horizon: int = 8) -> tuple[State, Records]:
-    start_key, action_key = jax.random.split(key)
-    starts = jax.vmap(reset)(jax.random.split(start_key, batch_size))
+    keys = jax.random.split(key, 1 + batch_size)
+    action_key, starts = keys[0], jax.vmap(reset)(keys[1:])
     draws = jax.random.uniform(action_key, (horizon, batch_size))
 
     def advance(state: State, draw: Array) -> tuple[State, Records]:

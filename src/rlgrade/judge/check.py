@@ -3,13 +3,14 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from rlgrade.judge.answers import Answers, question
 from rlgrade.judge.seen import Seen
 from rlgrade.judge.session import Session
 
 Inputs = TypeVar("Inputs")
+Value = TypeVar("Value")
 
 
 @dataclass
@@ -20,14 +21,19 @@ class Run(Generic[Inputs]):
     inputs: Inputs
     answers: Answers
     seconds: float = 60
-    _seen: dict[str, Seen] = field(default_factory=dict)
+    _known: dict[str, Any] = field(default_factory=dict)
 
     def probe(self, name: str, call: str, /, **arguments: Any) -> Seen:
         """Several checks may judge one observation, so the same request is made only once."""
-        key = json.dumps([name, arguments])
-        if key not in self._seen:
-            self._seen[key] = self.probe_again(name, call, **arguments)
-        return self._seen[key]
+        return self.once([name, arguments], lambda: self.probe_again(name, call, **arguments))
+
+    def once(self, key: list[Any], compute: Callable[[], Value]) -> Value:
+        if (text := json.dumps(key)) not in self._known:
+            self._known[text] = compute()
+        return cast(Value, self._known[text])
+
+    def forget(self) -> None:
+        self._known.clear()
 
     def probe_again(self, name: str, call: str, /, **arguments: Any) -> Seen:
         self.session.load()

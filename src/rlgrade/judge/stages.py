@@ -39,6 +39,7 @@ def run_stages(project: Project, run: Run[Any], last: int) -> Iterator[StageResu
             statuses[check.name], found = _attempt(check, run, written, blocked)
             if found:
                 findings.setdefault(check.subject.label, found)
+        run.forget()  # Large batches need not outlive their stage.
         worst = next(status for status in get_args(StageStatus) if status in statuses.values())
         yield StageResult(
             stage=number, title=stage.title, status=worst, findings=list(findings.values()), checks=statuses

@@ -1,0 +1,68 @@
+"""The rollouts that stage 2 collects, and that its checks share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rlgrade.judge.failure import Failure, show
+from rlgrade.judge.seen import Seen
+
+from .inputs import SINGLE, SMALLEST, USUAL, Run
+from .trajectories import RECORDS, replay
+
+SATURATED = [100.0, -100.0, 100.0]
+# Few episodes reach the goal, so late steps are still live.
+LINGERING = [-0.8, -0.8, -1.6]
+
+
+@dataclass
+class Batch:
+    call: str
+    logits: list[float]
+    horizon: int
+    records: dict[str, np.ndarray]
+    final: dict[str, np.ndarray]
+    run: Run
+
+    @cached_property
+    def rules(self) -> dict[str, np.ndarray]:
+        """What the records must hold. Its starts and actions have to be in range."""
+        return replay(self.run, self.records["observation"][0], self.records["action"], self.horizon)
+
+    def failure(self, summary: str, environment: int, what: str, got: np.ndarray, expected: object) -> Failure:
+        start, actions = self.records["observation"][0, environment], self.records["action"][:, environment]
+        call = f"{self.call}\nenvironment {environment}: first observation {show(start)}, actions {show(actions)}"
+        wanted = expected if isinstance(expected, str) else f"{what} = {show(expected)}"
+        return Failure(summary, input=call, got=f"{what} = {show(got)}", expected=wanted)
+
+
+def probe_rollout(run: Run, logits: list[float], seed: int, size: dict[str, int]) -> Seen:
+    call = f"rollout(theta={show(logits)}, key({seed}), {show(size)})"
+    return run.probe("rollout", call, logits=logits, seed=seed, options=size)
+
+
+def collect(run: Run, logits: list[float], seed: int, size: dict[str, int]) -> Batch:
+    return run.once(["batch", logits, seed, size], lambda: _read(run, logits, seed, size))
+
+
+def _read(run: Run, logits: list[float], seed: int, size: dict[str, int]) -> Batch:
+    seen, shape = probe_rollout(run, logits, seed, size), (size["horizon"], size["batch_size"])
+    names = [*RECORDS, *(name for name in ("next_observation", "next_elapsed") if name in seen["records"])]
+    records = {name: seen["records"][name].array(f"records[{name!r}]", shape) for name in names}
+    final = {n: seen["final"][n].array(f"The final State's {n}", shape[1:]) for n in ("position", "elapsed", "done")}
+    return Batch(seen.call, logits, size["horizon"], records, final, run)
+
+
+def sample_batches(run: Run) -> Iterator[Batch]:
+    """Small ones first, so that a finding shows a short example."""
+    inputs, seed = run.inputs, run.inputs.seeds[0]
+    for size in (SINGLE, SMALLEST, inputs.long):
+        yield collect(run, inputs.other_logits, seed, size)
+    for logits in (inputs.logits, [100.0] * 3, [-100.0] * 3):
+        yield collect(run, logits, seed, USUAL)
+    for logits in (inputs.logits, SATURATED, [3.0, 4.0, -3.5]):
+        yield collect(run, logits, seed, inputs.large)
+    yield collect(run, inputs.logits, inputs.seeds[1], inputs.large)
+    yield collect(run, LINGERING, seed, inputs.very_long)
