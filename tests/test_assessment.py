@@ -135,6 +135,7 @@ CODE_FAULTS = {
         "planted in model.rollout",
         ("[reconstruct(episode, horizon) for", "[[] for"),
     ),
+    "rewards compared exactly": ("collector", "'reward at step 0'", ("value) > 1e-6", "value) > 0")),
     "a collector that is not broken": ("collector", "broken collector", ("~np.asarray(state.done)", "np.ones(count)")),
     "a seed other than the declared one": (
         "collector",
@@ -284,6 +285,13 @@ def test_files_saved_on_windows_are_not_stale(bench):
         file = bench.folder / name
         file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
     bench.assert_only("limits", "accept", "")
+
+
+def test_extra_keys_of_any_kind_are_not_judged(bench):
+    extra = '"key": jax.random.key(1), "seconds": __import__("time").time(), "model": model, "traces": traces,'
+    edit(bench.folder / "assessment.py", '"traces": traces,', extra)
+    bench.make_evidence()
+    bench.assert_only("boundary", "accept", "")
 
 
 def test_the_wildest_allowed_settings_are_accepted(bench):

@@ -1,5 +1,7 @@
 """Public and hidden checks fail every wrong solution at its stage, and pass every right one."""
 
+import re
+
 import pytest
 from support import PROJECT, SOLUTION, WarmSession
 
@@ -46,3 +48,13 @@ def test_every_check_states_its_clause_and_is_failed_by_some_variant():
     checks = [check for stage in range(1, 6) for check in stage_checks(PROJECT, stage)]
     assert all(check.clause for check in checks)
     assert sorted(check.name for check in checks) == sorted({wrong.check for wrong in WRONG.values()})
+
+
+def test_a_solution_that_recompiles_on_every_call_stays_inside_the_memory_limit(tmp_path):
+    """Without help, these updates keep about 600 MB of programs beside JAX's own 300."""
+    unjitted = re.sub(r"@partial\(jax.jit, .*\n(?=def (rollout|exact_return))", "", SOLUTION)
+    with WarmSession(tmp_path) as session:
+        session.limits = session.limits.model_copy(update={"memory_mb": 750})
+        run = Run(session.use(unjitted), None, Recorded(PROJECT), seconds=300)
+        seen = run.probe("train", "train(updates=130)", options={"updates": 130}, horizon=8)
+        assert seen["history"].array("history", (131,))[-1] > 0.95

@@ -19,6 +19,8 @@ Conditions = Evidence = dict[str, Any]
 def boundary(model: Any, conditions: Conditions) -> Evidence:
     """Task 1. From each start, call model.step once for each action, also after the episode has ended.
 
+    Build the starting State from JAX arrays, as reset does: `~False` is -1 in plain Python.
+
     conditions: horizon, starts, actions, timeout = {reward, discount, next_value}
     {
         "traces": [                       # one for each start, in order
@@ -38,6 +40,7 @@ def reconstruct(episode: dict[str, Any], horizon: int) -> list[str]:
 
     `episode` has lists of length T (observation, action, reward, active, terminated, truncated) and final_position.
     Return a line for each thing that differs, padding included, or [] if nothing does.
+    Compare rewards with a tolerance, since float32 cannot hold -0.01 exactly.
     This is also run on its own, where neither the model nor JAX may be called.
     """
     raise NotImplementedError
@@ -101,7 +104,7 @@ def clipping(model: Any, conditions: Conditions) -> Evidence:
     conditions: ratios, clip, targets, batch_size, horizon, logits, seed
     {
         "terms": [                            # one for each target, in order; each list has a value for each ratio
-            {"unclipped": [...], "clipped": [...], "minimum": [...],
+            {"unclipped": [...], "clipped": [...], "minimum": [...],      # terms, so each includes the target
              "flat": [bool, ...]}, ...        # whether a small change of the ratio leaves the minimum unchanged
         ],
         "records": {name: array},             # the seven records of model.rollout at zero logits

@@ -142,7 +142,8 @@ def starts_are_drawn_one_by_one(run: Run) -> None:
 
 @ROLLOUT.check
 def actions_are_sampled_from_the_policy(run: Run) -> None:
-    """On a live step, action 1 is drawn with the chance sigmoid(theta[cell])."""
+    """On a live step, action 1 is drawn with the chance sigmoid(theta[cell]), by a random draw of its own. A key that
+    is used at several steps skews the frequencies too."""
     for batch in sample_batches(run):
         for cell, chance in enumerate(np.exp(run.ask("log_probabilities", logits=batch.logits))[:, 1]):
             actions = batch.records["action"][(batch.records["observation"] == cell) & (batch.records["active"] > 0)]

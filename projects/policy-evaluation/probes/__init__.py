@@ -1,6 +1,9 @@
 """The halves of the checks that run beside the learner's code. They call it and report; they judge nothing."""
 
 from . import startup  # noqa: F401  (must configure XLA before JAX starts)
+
+# isort: split
+from . import recompilation  # noqa: F401
 from .assessment import alone, environment, task
 from .model import (
     declared,

@@ -148,7 +148,8 @@ class Assessor:
         if "run" in failures[0].details:
             return f"{failures[0].summary} Run {MAKE_EVIDENCE}"
         advice = failures[0].details.get("hint") or "Put that right, and run the preview again."
-        return failures[0].summary if isinstance(failures[0], Missing) else f"{failures[0].summary} {advice}"
+        summary = failures[0].summary.removesuffix(".") + "."
+        return summary if isinstance(failures[0], Missing) else f"{summary} {advice}"
 
 
 def overall(criteria: dict[str, CriterionResult]) -> Verdict | Readiness:

@@ -23,19 +23,19 @@ class Sheet:
     def fail(self, summary: str, **details: str) -> None:
         self.failures.append(Failure(summary, **details))
 
-    def agrees(self, what: str, reported: Any, recomputed: Any, tolerance: Any = 1e-5) -> bool:
+    def agrees(self, what: str, reported: Any, recomputed: Any, tolerance: Any = 1e-5, hint: str = "") -> bool:
         """Note a failure unless the two agree."""
         expected = np.asarray(recomputed, dtype=float)
         got = shaped(what, reported, expected.shape)
         if (index := first(differs(got, expected, tolerance))) is None:
             return True
-        what += f" at index {list(index)}" if index else ""
-        self.fail(f"{what} is not the recomputed value.", reported=show(got[index]), expected=show(expected[index]))
+        summary = f"{what}: the reported and recomputed values differ{f' at index {list(index)}' if index else ''}."
+        self.fail(summary, reported=show(got[index]), expected=show(expected[index]), hint=hint)
         return False
 
-    def compare(self, what: str, reported: Any, recomputed: Any, tolerance: Any = 1e-5) -> None:
+    def compare(self, what: str, reported: Any, recomputed: Any, tolerance: Any = 1e-5, hint: str = "") -> None:
         """As `agrees`, and show the two side by side."""
-        mark = "" if self.agrees(what, reported, recomputed, tolerance) else "differs"
+        mark = "" if self.agrees(what, reported, recomputed, tolerance, hint) else "differs"
         self.comparisons.append(Row(cells=[what, show(reported), show(recomputed)], mark=mark))
 
     def table(self, title: str, columns: Sequence[str], rows: Iterable[tuple[Sequence[Any], str]]) -> None:

@@ -26,7 +26,8 @@ def after_check(stages: list[StageResult], total: int, file: str, brief: str) ->
 
 
 def after_preview(result: Result, total: int) -> str:
-    if step := next((criterion.next_step for criterion in result.criteria.values() if criterion.next_step), None):
+    wrong_first = sorted(result.criteria.values(), key=lambda criterion: criterion.verdict != "inconsistent")
+    if step := next((criterion.next_step for criterion in wrong_first if criterion.next_step), None):
         return f"Next: {step}"
     if len(result.criteria) < total:
         return "Next: this task is ready. When all are, run this once more without --task."

@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from types import FrameType
 from typing import Any, NoReturn
 
 import numpy as np
 
-from rlgrade.worker.learner import Learner, Malformed, brief
+from rlgrade.worker.learner import Learner, Malformed
 
 FILE = "assessment.py"
 
@@ -69,7 +70,8 @@ def plain(value: Any) -> Any:
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
         return [plain(item) for item in value]
-    array = np.asarray(value)
-    if array.dtype.kind not in "biufU":
-        raise Malformed(f"Evidence holds dicts, lists, arrays, numbers and text only, not {brief(value)}")
-    return array.tolist()
+    with suppress(TypeError, ValueError):
+        if (array := np.asarray(value)).dtype.kind in "biufU":
+            return array.tolist()
+    # Harmless under an extra key. Under a required one, the judge names the key.
+    return f"<{type(value).__name__}>"

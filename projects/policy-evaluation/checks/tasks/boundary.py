@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from rlgrade.judge.experiment import Conditions
-from rlgrade.judge.failure import Failure, show
+from rlgrade.judge.failure import Failure, differs, show
 from rlgrade.judge.sheet import Sheet
 
 from ..inputs import Run
@@ -69,7 +69,12 @@ def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence
     # The brief asks for this one by hand, so it need not follow a change of conditions.
     if sheet.submitted:
         exact = run.ask("exact", logits=[100.0] * 3, horizon=horizon)["value"]
-        sheet.compare("Expected return of always right", evidence.always_right_return, exact)
+        if differs(evidence.always_right_return, exact, 1e-5):
+            hint = "Add up the rewards of each trace, and weigh each sum by the chance of its start."
+            summary = "The expected return of always right is wrong."
+            sheet.fail(summary, reported=show(evidence.always_right_return), hint=hint)
+        else:
+            sheet.compare("Expected return of always right", evidence.always_right_return, exact)
     reward, discount, next_value = (conditions["timeout"][key] for key in ("reward", "discount", "next_value"))
     targets = evidence.timeout_targets
     sheet.compare("Timeout target, finite-horizon task", targets.finite_horizon, reward)

@@ -51,7 +51,14 @@ def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence
             hint = "Name each axis, in order, as 'environment' or 'time'."
             sheet.fail(f"The axes given for records[{name!r}] do not fit its shape {shape}.", got=show(axes), hint=hint)
     noticed = shaped("'differences'", list(map(len, evidence.differences)), (count,))
-    sheet.compare("Episodes that differ from their reconstruction", int(np.count_nonzero(noticed)), 0)
+    if noticed.any():
+        sheet.fail(
+            f"reconstruct reports differences in {np.count_nonzero(noticed)} of {count} episodes.",
+            got=f"for episode {noticed.argmax()}: {show(evidence.differences[noticed.argmax()])[:300]}",
+            hint="Compare rewards with a tolerance, and take final_position from the final State.",
+        )
+    else:
+        sheet.compare("Episodes that differ from their reconstruction", int(noticed.sum()), 0)
 
     late_mask, repaired = 1 - rules["done"], evidence.repaired
     broken = {name: shaped(f"broken[{name!r}]", getattr(evidence.broken, name), shape) for name in ("active", "reward")}
@@ -59,7 +66,8 @@ def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence
     sheet.agrees("The broken collector's reward", broken["reward"], rules["reward"] * late_mask)
     sheet.compare("Endings in each episode", repaired.endings, [1] * count)
     sheet.compare("Reward in each episode's padding", repaired.padding_reward, [0] * count)
-    sheet.compare("Final observations", repaired.final_observation, rules["next_observation"][-1])
+    hint = "The last row of observation is the cell before the last action. The final State has the one after it."
+    sheet.compare("Final observations", repaired.final_observation, rules["next_observation"][-1], hint=hint)
 
     lost, successes = evidence.broken.lost_episode, np.flatnonzero(rules["terminated"].any(axis=0))
     if lost not in successes:

@@ -1,7 +1,7 @@
 """Task 3: one gradient, found in three ways."""
 
 from itertools import combinations
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -62,7 +62,7 @@ def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence
         sheet.compare(f"Their largest error (stated tolerance {stated:g})", found.error, error, 1e-7 + 1e-4 * error)
         # A tolerance is stated for the learner's own dtype, so it binds their own run alone.
         if sheet.submitted and error > stated:
-            hint = "Estimate the rounding error of your dtype at this step, state a tolerance from it, and run again."
+            hint = "Work out your dtype's rounding error at this step. Restate the tolerance, and say so under G1."
             sheet.fail(f"At step {step:g} the error {error:.2g} is past the stated tolerance {stated:g}.", hint=hint)
     _recompute_estimates(sheet, conditions, evidence, run.ask("estimator", **policy))
 
@@ -75,13 +75,14 @@ def _recompute_estimates(sheet: Sheet, conditions: Conditions, evidence: Evidenc
         raise Failure(
             summary, reported=f"{len(reported)}: {show(reported)}", declared=f"{len(declared)}: {show(declared)}"
         )
-    variance, rows = np.diag(np.array(one["covariance"])), []
+    variance = np.diag(np.array(one["covariance"]))
+    rows: list[tuple[list[Any], str]] = []
     for estimate in estimates:
         name = f"the estimate of seed {estimate.seed} at batch size {estimate.batch_size}"
         error = shaped(name.capitalize(), estimate.gradient, (3,)) - one["mean"]
         norm, typical = np.linalg.norm(error), np.sqrt(variance.sum() / estimate.batch_size)
         plausible = not differs(error, 0, 1e-4 + margin(variance, np.array(one["reach"]), estimate.batch_size)).any()
-        if not plausible:
+        if not plausible and not any(mark for _, mark in rows):
             summary = f"Sampling noise does not explain the error of {name}."
             hint = "It estimates the gradient of the return, which is minus that of the loss."
             sheet.fail(summary, reported=show(estimate.gradient), expected=f"near {show(one['mean'])}", hint=hint)
