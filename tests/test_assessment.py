@@ -180,11 +180,6 @@ CODE_FAULTS = {
             '[max(g, key=lambda a: a["mean"]) for g in agents.values()]',
         ),
     ),
-    "another seed under a declared label": (
-        "evaluation",
-        "not what your model gives",
-        ("model.train(seed, updates,", "model.train(seed + 50 * (seed == 103), updates,"),
-    ),
     "evaluation on the training seeds": (
         "evaluation",
         "not what your model gives",
@@ -230,6 +225,14 @@ def test_a_fault_in_the_protocol_or_report_is_sent_back(bench, name):
     criterion, words, file, edits = FILE_FAULTS[name]
     edit(bench.folder / file, *edits)
     bench.assert_only(criterion, "revise", words)
+
+
+def test_another_seed_under_a_declared_label_is_sent_back(bench):
+    edit(
+        bench.folder / "assessment.py", "model.train(seed, updates,", "model.train(seed + 50 * (seed == 103), updates,"
+    )
+    bench.make_evidence()
+    bench.assert_only("evaluation", "revise", "not what your model gives")
 
 
 def test_an_edited_number_in_evidence_json_is_recomputed(bench):

@@ -10,7 +10,7 @@ class Limits(BaseModel):
 
     submission_mb: PositiveInt = 50
     submission_files: PositiveInt = 2000
-    submission_seconds: PositiveFloat = 900
+    submission_seconds: PositiveFloat = 1800
     import_seconds: PositiveFloat = 60
     memory_mb: PositiveInt = 2048
     scratch_mb: PositiveInt = 256

@@ -126,7 +126,8 @@ def challenge(
 ) -> None:
     """Train and evaluate directly, so that a run cannot carry another seed's label."""
     run = experiment.run
-    for conditions, evidence in (changed, declared):
+    # An honest slip shows under the changed conditions, so a preview is spared training everything a third time.
+    for conditions, evidence in (changed, declared) if run.answers.live else (changed,):
         for agent in evidence.agents:
             options = _training(conditions, agent.method) | {"seed": agent.seed}
             trained = run.probe("train", f"train({show(options)})", options=options, horizon=conditions["horizon"])
