@@ -60,7 +60,8 @@ def sample_batches(run: Run) -> Iterator[Batch]:
     inputs, seed = run.inputs, run.inputs.seeds[0]
     for size in (SINGLE, SMALLEST, inputs.long):
         yield collect(run, inputs.other_logits, seed, size)
-    for logits in (inputs.logits, [100.0] * 3, [-100.0] * 3):
+    nearby = [round(logit + 0.002, 3) for logit in inputs.logits]  # As close as one update leaves a policy.
+    for logits in (inputs.logits, nearby, [100.0] * 3, [-100.0] * 3):
         yield collect(run, logits, seed, USUAL)
     for logits in (inputs.logits, SATURATED, [3.0, 4.0, -3.5]):
         yield collect(run, logits, seed, inputs.large)

@@ -8,16 +8,17 @@ import numpy as np
 SURPRISE = 32
 ECHO_SURPRISE = 36
 MEAN_SURPRISE = 24
+REPEAT_SURPRISE = 22
 
 
-def implausible(total: float, trials: float, chance: float) -> bool:
+def implausible(total: float, trials: float, chance: float, surprise: float = SURPRISE) -> bool:
     """Chernoff's bound, for a sum of independent values in [0, 1] that each have the mean `chance`."""
     if trials == 0:
         return False
     # Float32 draws come in steps of about 1e-7, so no sampler has a chance of exactly 0 or 1.
     chance, share = min(max(chance, 1e-6), 1 - 1e-6), min(max(total / trials, 0), 1)
     pairs = ((share, chance), (1 - share, 1 - chance))
-    return bool(trials * sum(seen * np.log(seen / expected) for seen, expected in pairs if seen > 0) > SURPRISE)
+    return bool(trials * sum(seen * np.log(seen / expected) for seen, expected in pairs if seen > 0) > surprise)
 
 
 def echo(rows: np.ndarray) -> tuple[int, int, int, float] | None:

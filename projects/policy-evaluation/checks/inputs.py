@@ -16,7 +16,7 @@ class Inputs(BaseModel):
     logits: list[float] = [0.8, -1.2, 0.3]
     other_logits: list[float] = [-0.4, 1.3, -0.9]
     long: dict[str, int] = {"batch_size": 7, "horizon": 11}
-    very_long: dict[str, int] = {"batch_size": 1024, "horizon": 40}
+    very_long: dict[str, int] = {"batch_size": 1001, "horizon": 40}
     large: dict[str, int] = {"batch_size": 32768, "horizon": 5}
     single_episode_runs: list[dict[str, Any]] = [
         {"updates": 2, "horizon": 3, "method": "reinforce", "epochs": 1, "learning_rate": 1.5},
@@ -69,3 +69,5 @@ Run = check.Run[Inputs]
 SINGLE = {"batch_size": 1, "horizon": 3}
 SMALLEST = {"batch_size": 1, "horizon": 1}
 USUAL = {"batch_size": 256, "horizon": 8}
+# Added to a seed, this gives another that differs in the high bits alone.
+HIGH_BIT = 2**20

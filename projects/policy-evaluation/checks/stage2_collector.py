@@ -126,6 +126,17 @@ def the_key_decides_the_rollout(run: Run) -> None:
 
 
 @ROLLOUT.check
+def results_outlive_the_next_call(run: Run) -> None:
+    """The result belongs to its key, so a later call leaves it as it is."""
+    logits, (seed, other, *_) = run.inputs.logits, run.inputs.seeds
+    alone = probe_rollout(run, logits, seed, USUAL)
+    call = f"{alone.call}, read after a call with key({other})"
+    if not same(alone.value, run.probe("rollout", call, logits=logits, seed=seed, options=USUAL, then=other).value):
+        summary = "A later call of rollout changed an earlier result."
+        raise Failure(summary, input=call, got="other records", expected="the records that were returned")
+
+
+@ROLLOUT.check
 def starts_are_drawn_one_by_one(run: Run) -> None:
     """Each environment draws its own start, cell 0 or 1 with equal chance."""
     batch = collect(run, run.inputs.logits, run.inputs.seeds[0], run.inputs.large)

@@ -23,18 +23,14 @@ def exact_return_is_the_expectation(run: Run) -> None:
     policies = [ZERO, run.inputs.logits, run.inputs.other_logits, *SATURATED]
     for horizon in (1, 2, 3, run.inputs.large["horizon"], 8, run.inputs.long["horizon"]):
         _require_exact(run, policies, horizon, "value")
-    logits, horizon = run.inputs.logits, run.inputs.very_long["horizon"]
-    try:
-        _exact(replace(run, seconds=FAR_HORIZON_SECONDS), logits, horizon, "value")
-    except Failure:
-        return  # A method that branches at every step cannot get this far, and its answers above were right.
-    _require_exact(run, [logits], horizon, "value")
+    _require_far_horizon(run, "value")
 
 
 @EXACT_RETURN.check
 def exact_return_is_differentiable(run: Run) -> None:
     """exact_return works under jax.grad, and gives the derivative by each logit."""
     _require_exact(run, [run.inputs.logits, run.inputs.other_logits, ZERO], run.inputs.large["horizon"], "gradient")
+    _require_far_horizon(run, "gradient")
 
 
 @EXACT_RETURN.check
@@ -70,6 +66,17 @@ def _exact(run: Run, logits: list[float], horizon: int, part: str) -> Seen:
     function = "jax.grad(exact_return)" if part == "gradient" else "exact_return"
     call = f"{function}(theta={show(logits)}, horizon={horizon})"
     return run.probe("exact_return", call, policies=[logits], options={"horizon": horizon}, grad=part == "gradient")[0]
+
+
+def _require_far_horizon(run: Run, part: str) -> None:
+    logits, horizon = run.inputs.logits, run.inputs.very_long["horizon"]
+    try:
+        # A method that branches at every step cannot get this far, and its answers at short horizons were right.
+        for attempt in dict.fromkeys(("value", part)):
+            _exact(replace(run, seconds=FAR_HORIZON_SECONDS), logits, horizon, attempt)
+    except Failure:
+        return
+    _require_exact(run, [logits], horizon, part)
 
 
 def _require_exact(run: Run, policies: list[list[float]], horizon: int, part: str) -> None:

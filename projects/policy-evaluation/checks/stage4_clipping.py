@@ -1,6 +1,6 @@
 """Stage 4: the clipped loss and train."""
 
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,8 @@ import numpy as np
 from rlgrade.judge.failure import Failure, differs, first, show
 
 from .calls import require_defaults, require_value_error
-from .inputs import SINGLE, USUAL, Run
+from .chance import REPEAT_SURPRISE, implausible
+from .inputs import HIGH_BIT, SINGLE, USUAL, Run
 from .losses import OTHER_ALGORITHMS, cases, describe, require_loss
 from .subjects import PPO, TRAIN
 
@@ -16,7 +17,9 @@ OPTIONS = {"method": "ppo", "clip": 0.2}
 DEFAULTS = {"seed": 0, "updates": 40, **USUAL, "method": "ppo", "epochs": 3, "learning_rate": 0.5}
 SHORT_RUN = DEFAULTS | {"updates": 2}
 # Steps so small that the policy stands still, and only the batch can change what an update gains.
-CREEPING_RUN = DEFAULTS | {"updates": 32, "epochs": 1, "learning_rate": 0.001}
+CREEPING_RUN = DEFAULTS | {"updates": 48, "epochs": 1, "learning_rate": 0.001}
+# A chi-squared value with 12 degrees of freedom passes this once in 3e10 times.
+NOISE_LIMIT = 75
 UNKNOWN_METHODS = ("a2c", "ppo2")
 
 
@@ -54,8 +57,9 @@ def ppo_is_differentiable(run: Run) -> None:
 @PPO.check
 def records_get_no_gradient(run: Run) -> None:
     """Under either method, no gradient reaches old_logp or reward: they are data from the past."""
-    logits, records = run.inputs.logits, _records(run)
-    for method, entry in ((method, entry) for method in ("ppo", "reinforce") for entry in ("old_logp", "reward")):
+    logits = run.inputs.logits
+    batches = [case["records"] for case in cases(run, "short episodes", logits, "ppo")]
+    for method, entry, records in product(("ppo", "reinforce"), ("old_logp", "reward"), batches):
         call = f"jax.grad by records[{entry!r}] of {describe(logits, records, {'method': method})}"
         seen = run.probe("leaks", call, logits=logits, records=records, method=method, entry=entry)
         got = seen.array("The gradient", np.shape(records[entry]))
@@ -98,7 +102,8 @@ def history_is_the_exact_return(run: Run) -> None:
 @TRAIN.check
 def the_seed_decides_the_run(run: Run) -> None:
     """The same seed repeats a run, and another seed gives another."""
-    thetas = {seed: _train(run, SHORT_RUN | {"seed": seed})[1] for seed in run.inputs.seeds[:4]}
+    seeds = [*run.inputs.seeds[:4], run.inputs.seeds[0] + HIGH_BIT]
+    thetas = {seed: _train(run, SHORT_RUN | {"seed": seed})[1] for seed in seeds}
     for seed in (run.inputs.seeds[0], 0):
         call, again, _, _ = _train(run, SHORT_RUN | {"seed": seed}, again=True)
         if differs(again, thetas[seed], 1e-6).any():
@@ -116,7 +121,7 @@ def updates_are_plain_gradient_steps(run: Run) -> None:
     theta - learning_rate x gradient on that same batch, with its old_logp unchanged and a clip of 0.2."""
     for settings in run.inputs.single_episode_runs:
         outcomes = np.array(run.ask("single_episode_runs", **settings)["outcomes"])
-        for seed in run.inputs.seeds[:4]:
+        for seed in run.inputs.seeds[: 9 if settings["method"] == "reinforce" else 4]:
             call, theta, history, _ = _train(run, {"seed": seed, "batch_size": 1, **settings})
             distances = np.abs(outcomes - np.append(theta, history)).max(axis=1)
             if differs(distances.min(), 0, 2e-4):
@@ -137,9 +142,12 @@ def each_update_draws_a_fresh_batch(run: Run) -> None:
     call, _, history, _ = _train(run, CREEPING_RUN | {"seed": run.inputs.seeds[0]})
     gains = np.diff(history)
     spread = run.ask("increment_spread", **USUAL, learning_rate=CREEPING_RUN["learning_rate"])
-    for lag in range(1, 9):
+    # A rounded history makes equal gains likelier. Fresh gains have a density of at most 0.4 / spread.
+    grain = next((10.0**-digits for digits in (4, 5, 6) if not differs(history.round(digits), history, 4e-8).any()), 0)
+    chance = 0.8 * (0.1 + grain / spread)
+    for lag in range(1, len(gains) // 2 + 1):
         repeats = np.abs(gains[lag:] - gains[:-lag]) < 0.1 * spread
-        if repeats.mean() >= 0.5:
+        if repeats.mean() > chance and implausible(repeats.sum(), len(repeats), chance, REPEAT_SURPRISE):
             earlier = "the update before it" if lag == 1 else f"the update {lag} before it"
             got = f"{repeats.sum()} of {len(repeats)} updates gain almost exactly what {earlier} did"
             expected = f"gains that vary by about {spread:.1g}, as fresh batches do"
@@ -167,6 +175,20 @@ def batches_come_from_the_current_policy(run: Run) -> None:
 
 
 @TRAIN.check
+def an_update_uses_its_whole_batch(run: Run) -> None:
+    """An update averages over all batch_size episodes, so a large batch leaves little noise in it."""
+    size, settings = run.inputs.large, {"updates": 1, "method": "reinforce", "epochs": 1, "learning_rate": 1.0}
+    one = run.ask("estimator", logits=[0.0, 0.0, 0.0], horizon=size["horizon"])
+    runs = [_train(run, {"seed": seed, **size, **settings}) for seed in run.inputs.seeds[:4]]
+    errors = np.array([theta for _, theta, _, _ in runs]) - one["mean"]
+    noise = size["batch_size"] * (errors * np.linalg.solve(one["covariance"], errors.T).T).sum()
+    if not noise <= NOISE_LIMIT:
+        got, expected = f"{np.sqrt(noise / errors.size):.1f} times the noise of this batch size", "about 1"
+        call = f"{runs[0][0]}, and with three other seeds"
+        raise Failure("An update is noisier than its batch size explains.", input=call, got=got, expected=expected)
+
+
+@TRAIN.check
 def bad_settings_are_refused(run: Run) -> None:
     """train raises ValueError for 'reinforce' with epochs other than 1, for an unknown method, and unless updates,
     batch_size, horizon and epochs are all positive."""
@@ -187,9 +209,7 @@ def train_has_its_defaults(run: Run) -> None:
 
 
 def _records(run: Run) -> dict[str, Any]:
-    """A batch in which some step is unclipped, since a clipped one hides a leak into old_logp."""
-    made_up = cases(run, "short episodes", run.inputs.logits, "ppo")
-    return dict(max(made_up, key=lambda case: np.abs(case["allowed"][0]["gradient"]).sum())["records"])
+    return dict(cases(run, "short episodes", run.inputs.logits, "ppo")[0]["records"])
 
 
 def _train(run: Run, options: dict[str, Any], again: bool = False) -> tuple[str, np.ndarray, np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ from rlgrade.judge.failure import Failure, differs, first, show
 
 from .calls import require_defaults, require_value_error
 from .chance import echo, implausible
-from .inputs import SINGLE, SMALLEST, USUAL, Run
+from .inputs import HIGH_BIT, SINGLE, SMALLEST, USUAL, Run
 from .subjects import EVALUATE
 
 
@@ -66,7 +66,7 @@ def a_stream_depends_on_its_seed_alone(run: Run) -> None:
     """A stream depends on its own seed alone: not on its place in the list, the other seeds or earlier calls."""
     a, b, c, d = run.inputs.seeds[:4]
     streams: dict[int, tuple[list[int], np.ndarray]] = {}
-    for seeds in ([b, c, a], [c, d], [a, b], [d, a]):
+    for seeds in ([b, c, a], [c, d], [a, b], [d, a], [a + HIGH_BIT, a]):
         call, *_, result = _evaluate(run, run.inputs.logits, seeds, USUAL)
         for seed, returns in zip(seeds, result["episode_returns"], strict=True):
             earlier, known = streams.setdefault(seed, (seeds, returns))
@@ -107,8 +107,9 @@ def bad_arguments_are_refused(run: Run) -> None:
     """evaluate raises ValueError unless there are three finite logits and at least two seeds, all distinct."""
     a, b, c = run.inputs.seeds[:3]
     good = run.inputs.logits
+    misshapen = (good[:2], [*good, 0.5], [good, good], [good[:2]] * 3)
     bad: list[tuple[str, object, list[int]]] = [
-        *(("a theta that is not three logits", logits, [a, b]) for logits in (good[:2], [*good, 0.5], [good, good])),
+        *(("a theta that is not three logits", logits, [a, b]) for logits in misshapen),
         ("a logit that is not finite", [0.5, np.nan, 0.5], [a, b]),
         ("a logit that is not finite", [np.inf, 0.5, 0.5], [a, b]),
         ("a logit that is not finite", [0.5, 0.5, -np.inf], [a, b]),
@@ -139,7 +140,9 @@ def _small_evaluations(run: Run) -> Iterator[Evaluation]:
     a, b, c = run.inputs.seeds[:3]
     yield _evaluate(run, run.inputs.other_logits, [b, a], run.inputs.long)
     yield _evaluate(run, run.inputs.logits, [b, c, a], USUAL)
-    yield _evaluate(run, run.inputs.logits, [a, b], SMALLEST)
+    yield _evaluate(run, run.inputs.logits, run.inputs.seeds, SMALLEST)
+    for size in (SMALLEST, SINGLE):
+        yield _evaluate(run, [-100.0, -100.0, -100.0], [a, b], size)
     for logits in ([100.0, 100.0, 100.0], [0.0, 0.0, 0.0]):
         yield _evaluate(run, logits, [a, b], USUAL)
 

@@ -69,8 +69,11 @@ def log_probability(learner: Learner, cases: list[list[Any]]) -> list[np.ndarray
     return [numbers(result, "The result of log_probability") for result in results]
 
 
-def rollout(learner: Learner, logits: list[float], seed: int, options: Options) -> Seen:
+def rollout(learner: Learner, logits: list[float], seed: int, options: Options, then: int | None = None) -> Seen:
+    """With `then`, the result is read only after another call with that seed."""
     result = _call(learner.model.rollout, _floats(logits), jax.random.key(seed), options=options)
+    if then is not None:
+        _call(learner.model.rollout, _floats(logits), jax.random.key(then), options=options)
     final, records = unpack(result, "rollout", "final state", "records")
     return {
         "final": _state(final, "The first result of rollout"),
