@@ -21,8 +21,8 @@ def launch(arguments: "list[str]") -> None:
         if os.name == "nt":  # There, exec returns to the shell before the new program ends.
             sys.exit(subprocess.call(command))
         os.execv(python, command)
-    print(f"This Python lacks {', '.join(missing)}.", file=sys.stderr)
-    print(
-        f"Next: run `make setup` in {COURSE}, or there `python3 -m venv .venv` and `pip install -e .`", file=sys.stderr
-    )
+    package = next((wheel.name for wheel in COURSE.glob("rlgrade-*.whl")), "-e .")
+    by_hand = f"`{Path(sys.executable).name} -m venv .venv` and `{python.relative_to(COURSE)} -m pip install {package}`"
+    print(f"This Python lacks {', '.join(missing)}. The course needs them, and Python 3.11 or newer.", file=sys.stderr)
+    print(f"Next: in {COURSE}, run `make setup`, or {by_hand}.", file=sys.stderr)
     sys.exit(2)

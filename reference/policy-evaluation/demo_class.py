@@ -5,9 +5,9 @@ import shutil
 import sys
 from pathlib import Path
 
+from rlgrade.audit.variants import edited, wrong_variants
 from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, REPORT, Project
 from rlgrade.judge.evidence import source_digest
-from rlgrade.variants import edited, wrong_variants
 
 PROJECT = Project(Path(__file__).resolve().parents[2], "policy-evaluation")
 

@@ -54,10 +54,26 @@ class Settings(Versioned):
     criteria: dict[str, Criterion]
 
 
+class Mistake(BaseModel):
+    """`lesson` is a notebook's name and one of its headings, as in "rl-01#Two ways to end"."""
+
+    model_config = ConfigDict(extra="forbid")
+    what: str
+    hint: str
+    lesson: str
+
+
 def default_course() -> Path:
-    package = Path(__file__).resolve().parent
-    installed = package.parent / INSTALLED_COURSE
-    return installed if installed.is_dir() else package.parents[1]
+    """The one that came with the engine. The handout's engine has none, and is used from inside its course."""
+    package, here = Path(__file__).resolve().parent, Path.cwd()
+    places = (package.parent / INSTALLED_COURSE, package.parents[1], here, *here.parents, Path(sys.prefix).parent)
+    if course := next((place for place in places if project_names(place)), None):
+        return course
+    raise UsageError("There is no course here. Run this inside the course's folder, which holds projects/.")
+
+
+def project_names(course: Path) -> list[str]:
+    return sorted(file.parent.name for file in course.glob("projects/*/project.toml"))
 
 
 @dataclass(frozen=True)
@@ -66,7 +82,7 @@ class Project:
     name: str
 
     def __post_init__(self) -> None:
-        names = sorted(file.parent.name for file in self.course.glob("projects/*/project.toml"))
+        names = project_names(self.course)
         if self.name not in names:
             raise UsageError(f"There is no project named {self.name!r}. The projects are: {', '.join(names)}.")
 
@@ -102,6 +118,15 @@ class Project:
     def settings(self) -> Settings:
         return _settings(self.folder / "project.toml")
 
+    @property
+    def mistakes(self) -> dict[str, Mistake]:
+        return _mistakes(self.folder / "checks" / "diagnoses" / "mistakes.toml")
+
+    def lesson_link(self, mistake: Mistake) -> str:
+        """From the course's folder, with the anchor that Jupyter gives a heading."""
+        lesson, _, heading = mistake.lesson.partition("#")
+        return f"projects/{self.name}/lessons/{lesson}.ipynb#{heading.replace(' ', '-')}"
+
     def checks(self, module: str) -> ModuleType:
         return importlib.import_module(f"{_package(self.folder / 'checks').__name__}.{module}")
 
@@ -118,6 +143,11 @@ def _settings(file: Path) -> Settings:
         return Settings.model_validate(tomllib.loads(file.read_text("utf-8-sig")))
     except ValueError as error:
         raise UsageError(f"{file}: {explain(error) if isinstance(error, ValidationError) else error}") from None
+
+
+@cache
+def _mistakes(file: Path) -> dict[str, Mistake]:
+    return {name: Mistake.model_validate(table) for name, table in tomllib.loads(file.read_text("utf-8")).items()}
 
 
 def _package(folder: Path) -> ModuleType:

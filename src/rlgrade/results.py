@@ -45,6 +45,7 @@ class Finding(BaseModel):
     message: Text
     mistake: str | None = None
     check: str | None = None
+    lesson: str | None = None
 
 
 class StageResult(BaseModel):

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from rlgrade.judge.failure import Failure, show
 from rlgrade.judge.seen import Seen
 
+from .chance import echo
 from .inputs import SINGLE, SMALLEST, USUAL, Run
-from .trajectories import RECORDS, replay
+from .trajectories import RECORDS, log_probabilities, replay
 
 SATURATED = [100.0, -100.0, 100.0]
 # Few episodes reach the goal, so late steps are still live.
@@ -36,6 +38,25 @@ class Batch:
         call = f"{self.call}\nenvironment {environment}: first observation {show(start)}, actions {show(actions)}"
         wanted = expected if isinstance(expected, str) else f"{what} = {show(expected)}"
         return Failure(summary, input=call, got=f"{what} = {show(got)}", expected=wanted)
+
+
+class Draw(NamedTuple):
+    """The action at a step, or with a step of -1 the start."""
+
+    seed: int
+    step: int
+
+    def __str__(self) -> str:
+        return f"{'the start' if self.step < 0 else f'the action at step {self.step}'} with key({self.seed})"
+
+
+class Dependence(NamedTuple):
+    """`shift` is how many environments lie between the two draws."""
+
+    one: Draw
+    other: Draw
+    shift: int
+    failure: Failure
 
 
 def probe_rollout(run: Run, logits: list[float], seed: int, size: dict[str, int]) -> Seen:
@@ -67,3 +88,20 @@ def sample_batches(run: Run) -> Iterator[Batch]:
         yield collect(run, logits, seed, inputs.large)
     yield collect(run, inputs.logits, inputs.seeds[1], inputs.large)
     yield collect(run, LINGERING, seed, inputs.very_long)
+
+
+def dependence(run: Run, logits: list[float], seeds: list[int], size: dict[str, int]) -> Dependence | None:
+    rows, draws = [], []
+    for seed in seeds:
+        batch = collect(run, logits, seed, size)
+        cells, actions = batch.records["observation"], batch.records["action"]
+        chances = np.exp(log_probabilities(run, logits, cells, np.ones_like(actions)))
+        rows += [cells[0] - 0.5, *(actions - chances) * batch.records["active"]]
+        draws += [Draw(seed, step) for step in range(-1, batch.horizon)]
+    if not (found := echo(np.array(rows))):
+        return None
+    one, other, shift, correlation = draws[found[0]], draws[found[1]], found[2], found[3]
+    pair = f"{one} in environment i, and {other} in environment i{f'{shift:+}' if shift else ''}"
+    got = f"a correlation of {correlation:.2f} between {pair}"
+    failure = Failure("Two random draws depend on each other.", input=batch.call, got=got, expected="about 0")
+    return Dependence(one, other, shift, failure)

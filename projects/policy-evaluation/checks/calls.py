@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rlgrade.judge.failure import Failure, differs, show
+from rlgrade.judge.failure import Failure, Raised, differs, show
 
 from .inputs import Run
 
@@ -30,9 +30,15 @@ def require_defaults(run: Run, name: str, required: list[str], defaults: dict[st
         call = f"{name}({', '.join([*required, *map(show, values)])})"
         if not same(run.probe(name, call, options=values, **arguments).value, expected.value):
             summary = f"The {fault} of an optional argument of {name} is not the contract's."
-            raise Failure(summary, input=call, got="another result", expected=f"the result of {named}")
+            failure = Failure(summary, input=call, got="another result", expected=f"the result of {named}")
+            raise failure.named("other_default" if fault == "default" else "other_argument_order")
 
 
-def require_value_error(run: Run, name: str, call: str, reason: str, **arguments: Any) -> None:
-    if not run.probe("rejects", call, name=name, **arguments)["raised"].flag():
-        raise Failure(f"{name} accepted {reason}.", input=call, got="a result", expected="ValueError")
+def require_value_error(run: Run, name: str, call: str, reason: str, mistake: str, **arguments: Any) -> None:
+    try:
+        refused = run.probe("rejects", call, name=name, **arguments)["raised"].flag()
+    except Raised as other:
+        other.details["expected"] = "ValueError"
+        raise other.named(mistake) from None
+    if not refused:
+        raise Failure(f"{name} accepted {reason}.", input=call, got="a result", expected="ValueError").named(mistake)

@@ -6,9 +6,9 @@ import numpy as np
 
 from rlgrade.judge.failure import Failure, Raised, differs, first, show
 
-from .batches import LINGERING, SATURATED, collect, probe_rollout, sample_batches
+from .batches import LINGERING, SATURATED, collect, dependence, probe_rollout, sample_batches
 from .calls import require_defaults, same
-from .chance import echo, implausible
+from .chance import implausible
 from .inputs import USUAL, Run
 from .subjects import LOG_PROBABILITY, RETURNS_TO_GO, ROLLOUT
 from .trajectories import log_probabilities, log_tolerance
@@ -44,7 +44,10 @@ def log_probability_is_finite_at_the_goal(run: Run) -> None:
         call = f"log_probability(theta={show(logits)}, observations=[3, 3, 3, 3], actions=[0, 1, 0, 1])"
         got = run.probe("log_probability", call, cases=[[logits, [3] * 4, [0, 1] * 2]])[0].array("The result", (4,))
         if not np.isfinite(got).all():
-            raise Failure("log_probability is not finite at the goal.", input=call, got=show(got), expected="finite")
+            failure = Failure(
+                "log_probability is not finite at the goal.", input=call, got=show(got), expected="finite"
+            )
+            raise failure.named("goal_has_no_logit")
 
 
 @ROLLOUT.check
@@ -118,7 +121,8 @@ def the_key_decides_the_rollout(run: Run) -> None:
     again = run.probe_again("rollout", replies[0].call, logits=logits, seed=seeds[0], options=USUAL)
     if not same(replies[0].value, again.value):
         summary, call = "rollout gave two results for one key.", f"{again.call}, twice"
-        raise Failure(summary, input=call, got="different records", expected="the same records")
+        failure = Failure(summary, input=call, got="different records", expected="the same records")
+        raise failure.named("randomness_outside_the_key")
     for seed, reply in zip(seeds[1:], replies[1:], strict=True):
         if same(replies[0].value, reply.value):
             summary, call = "rollout gave one result for two keys.", f"{again.call}, and with key({seed})"
@@ -133,7 +137,8 @@ def results_outlive_the_next_call(run: Run) -> None:
     call = f"{alone.call}, read after a call with key({other})"
     if not same(alone.value, run.probe("rollout", call, logits=logits, seed=seed, options=USUAL, then=other).value):
         summary = "A later call of rollout changed an earlier result."
-        raise Failure(summary, input=call, got="other records", expected="the records that were returned")
+        failure = Failure(summary, input=call, got="other records", expected="the records that were returned")
+        raise failure.named("results_share_storage")
 
 
 @ROLLOUT.check
@@ -167,8 +172,10 @@ def actions_are_sampled_from_the_policy(run: Run) -> None:
 @ROLLOUT.check
 def draws_are_independent(run: Run) -> None:
     """Starts and actions are independent between environments, between time steps and between keys."""
-    _require_independence(run, run.inputs.logits, run.inputs.seeds[:2], run.inputs.large)
-    _require_independence(run, LINGERING, run.inputs.seeds[:1], run.inputs.very_long)
+    inputs = run.inputs
+    for logits, seeds, size in ((inputs.logits, 2, inputs.large), (LINGERING, 1, inputs.very_long)):
+        if found := dependence(run, logits, inputs.seeds[:seeds], size):
+            raise found.failure
 
 
 @ROLLOUT.check
@@ -233,19 +240,3 @@ def _require_records(run: Run, *names: str) -> None:
             if index := first(differs(got, expected, 1e-6).T):
                 summary = f"records[{name!r}] breaks the rules at step {index[1]}."
                 raise batch.failure(summary, index[0], name, got[:, index[0]], expected[:, index[0]])
-
-
-def _require_independence(run: Run, logits: list[float], seeds: list[int], size: dict[str, int]) -> None:
-    rows, names = [], []
-    for seed in seeds:
-        batch = collect(run, logits, seed, size)
-        cells, actions = batch.records["observation"], batch.records["action"]
-        chances = np.exp(log_probabilities(run, logits, cells, np.ones_like(actions)))
-        rows += [cells[0] - 0.5, *(actions - chances) * batch.records["active"]]
-        draws = ("the start", *(f"the action at step {t}" for t in range(batch.horizon)))
-        names += [f"{draw} with key({seed})" for draw in draws]
-    if found := echo(np.array(rows)):
-        one, other, shift, correlation = found
-        pair = f"{names[one]} in environment i, and {names[other]} in environment i{f'{shift:+}' if shift else ''}"
-        got = f"a correlation of {correlation:.2f} between {pair}"
-        raise Failure("Two random draws depend on each other.", input=batch.call, got=got, expected="about 0")

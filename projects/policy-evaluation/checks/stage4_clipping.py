@@ -8,18 +8,12 @@ import numpy as np
 from rlgrade.judge.failure import Failure, differs, first, show
 
 from .calls import require_defaults, require_value_error
-from .chance import REPEAT_SURPRISE, implausible
 from .inputs import HIGH_BIT, SINGLE, USUAL, Run
 from .losses import OTHER_ALGORITHMS, cases, describe, require_loss
+from .runs import DEFAULTS, NOISE_LIMIT, SHORT_RUN, first_steps, noise_in, repeated_draws, train
 from .subjects import PPO, TRAIN
 
 OPTIONS = {"method": "ppo", "clip": 0.2}
-DEFAULTS = {"seed": 0, "updates": 40, **USUAL, "method": "ppo", "epochs": 3, "learning_rate": 0.5}
-SHORT_RUN = DEFAULTS | {"updates": 2}
-# Steps so small that the policy stands still, and only the batch can change what an update gains.
-CREEPING_RUN = DEFAULTS | {"updates": 48, "epochs": 1, "learning_rate": 0.001}
-# A chi-squared value with 12 degrees of freedom passes this once in 3e10 times.
-NOISE_LIMIT = 75
 UNKNOWN_METHODS = ("a2c", "ppo2")
 
 
@@ -64,18 +58,17 @@ def records_get_no_gradient(run: Run) -> None:
         seen = run.probe("leaks", call, logits=logits, records=records, method=method, entry=entry)
         got = seen.array("The gradient", np.shape(records[entry]))
         if differs(got, 0, 1e-7).any():
-            raise Failure(f"A gradient flows into records[{entry!r}].", input=call, got=show(got), expected="zeros")
+            failure = Failure(f"A gradient flows into records[{entry!r}].", input=call, got=show(got), expected="zeros")
+            raise failure.named(f"gradient_into_{entry}")
 
 
 @PPO.check
 def unknown_losses_are_refused(run: Run) -> None:
     """A method other than 'reinforce' and 'ppo' raises ValueError."""
     for method in UNKNOWN_METHODS:
-        call, given = f"policy_loss(theta, records, method={method!r})", {"logits": run.inputs.logits}
-        options = {"method": method}
-        require_value_error(
-            run, "policy_loss", call, "an unknown method", options=options, second=_records(run), **given
-        )
+        call = f"policy_loss(theta, records, method={method!r})"
+        given = {"logits": run.inputs.logits, "second": _records(run), "options": {"method": method}}
+        require_value_error(run, "policy_loss", call, "an unknown method", "unknown_method_not_refused", **given)
 
 
 @PPO.check
@@ -91,7 +84,7 @@ def history_is_the_exact_return(run: Run) -> None:
     training and after each update: updates + 1 values."""
     seed = run.inputs.seeds[0]
     for options in (SHORT_RUN | {"seed": seed}, {"seed": seed, "batch_size": 1, **run.inputs.single_episode_runs[0]}):
-        call, _, history, exact = _train(run, options)
+        call, _, history, exact = train(run, options)
         untrained = run.ask("exact", logits=[0.0, 0.0, 0.0], horizon=options["horizon"])["value"]
         for index, expected, what in ((0, untrained, "zero logits"), (-1, exact, "the theta returned")):
             if differs(history[index], expected, 1e-5):
@@ -103,12 +96,13 @@ def history_is_the_exact_return(run: Run) -> None:
 def the_seed_decides_the_run(run: Run) -> None:
     """The same seed repeats a run, and another seed gives another."""
     seeds = [*run.inputs.seeds[:4], run.inputs.seeds[0] + HIGH_BIT]
-    thetas = {seed: _train(run, SHORT_RUN | {"seed": seed})[1] for seed in seeds}
+    thetas = {seed: train(run, SHORT_RUN | {"seed": seed})[1] for seed in seeds}
     for seed in (run.inputs.seeds[0], 0):
-        call, again, _, _ = _train(run, SHORT_RUN | {"seed": seed}, again=True)
+        call, again, _, _ = train(run, SHORT_RUN | {"seed": seed}, again=True)
         if differs(again, thetas[seed], 1e-6).any():
             got = f"theta = {show(thetas[seed])}, then {show(again)}"
-            raise Failure("One seed gave two runs.", input=f"{call}, twice", got=got, expected="the same theta")
+            failure = Failure("One seed gave two runs.", input=f"{call}, twice", got=got, expected="the same theta")
+            raise failure.named("randomness_outside_the_key")
     for one, other in combinations(thetas, 2):
         if not differs(thetas[one], thetas[other], 1e-7).any():
             call, got = f"train(seed={one}, updates=2) and train(seed={other}, updates=2)", show(thetas[one])
@@ -122,7 +116,7 @@ def updates_are_plain_gradient_steps(run: Run) -> None:
     for settings in run.inputs.single_episode_runs:
         outcomes = np.array(run.ask("single_episode_runs", **settings)["outcomes"])
         for seed in run.inputs.seeds[: 9 if settings["method"] == "reinforce" else 4]:
-            call, theta, history, _ = _train(run, {"seed": seed, "batch_size": 1, **settings})
+            call, theta, history, _ = train(run, {"seed": seed, "batch_size": 1, **settings})
             distances = np.abs(outcomes - np.append(theta, history)).max(axis=1)
             if differs(distances.min(), 0, 2e-4):
                 nearest = outcomes[np.nan_to_num(distances).argmin()]
@@ -139,19 +133,8 @@ def updates_are_plain_gradient_steps(run: Run) -> None:
 @TRAIN.check
 def each_update_draws_a_fresh_batch(run: Run) -> None:
     """Each update draws a fresh batch, with random draws of its own."""
-    call, _, history, _ = _train(run, CREEPING_RUN | {"seed": run.inputs.seeds[0]})
-    gains = np.diff(history)
-    spread = run.ask("increment_spread", **USUAL, learning_rate=CREEPING_RUN["learning_rate"])
-    # A rounded history makes equal gains likelier. Fresh gains have a density of at most 0.4 / spread.
-    grain = next((10.0**-digits for digits in (4, 5, 6) if not differs(history.round(digits), history, 4e-8).any()), 0)
-    chance = 0.8 * (0.1 + grain / spread)
-    for lag in range(1, len(gains) // 2 + 1):
-        repeats = np.abs(gains[lag:] - gains[:-lag]) < 0.1 * spread
-        if repeats.mean() > chance and implausible(repeats.sum(), len(repeats), chance, REPEAT_SURPRISE):
-            earlier = "the update before it" if lag == 1 else f"the update {lag} before it"
-            got = f"{repeats.sum()} of {len(repeats)} updates gain almost exactly what {earlier} did"
-            expected = f"gains that vary by about {spread:.1g}, as fresh batches do"
-            raise Failure("Updates repeat the same batch or the same draws.", input=call, got=got, expected=expected)
+    if failure := repeated_draws(run):
+        raise failure.named("updates_repeat_their_draws")
 
 
 @TRAIN.check
@@ -160,7 +143,7 @@ def batches_come_from_the_current_policy(run: Run) -> None:
     where the definition leads."""
     for settings in (*({**run.inputs.large, **settings} for settings in run.inputs.large_runs), DEFAULTS):
         settings = {key: value for key, value in settings.items() if key != "seed"}
-        call, theta, history, _ = _train(run, {"seed": run.inputs.seeds[0], **settings})
+        call, theta, history, _ = train(run, {"seed": run.inputs.seeds[0], **settings})
         band = {side: np.roll(values, -3) for side, values in run.ask("training_band", **settings).items()}
         got = np.append(history, theta)
         if index := first(~((band["low"] - 1e-4 <= got) & (got <= band["high"] + 1e-4))):
@@ -177,14 +160,9 @@ def batches_come_from_the_current_policy(run: Run) -> None:
 @TRAIN.check
 def an_update_uses_its_whole_batch(run: Run) -> None:
     """An update averages over all batch_size episodes, so a large batch leaves little noise in it."""
-    size, settings = run.inputs.large, {"updates": 1, "method": "reinforce", "epochs": 1, "learning_rate": 1.0}
-    one = run.ask("estimator", logits=[0.0, 0.0, 0.0], horizon=size["horizon"])
-    runs = [_train(run, {"seed": seed, **size, **settings}) for seed in run.inputs.seeds[:4]]
-    errors = np.array([theta for _, theta, _, _ in runs]) - one["mean"]
-    noise = size["batch_size"] * (errors * np.linalg.solve(one["covariance"], errors.T).T).sum()
-    if not noise <= NOISE_LIMIT:
-        got, expected = f"{np.sqrt(noise / errors.size):.1f} times the noise of this batch size", "about 1"
-        call = f"{runs[0][0]}, and with three other seeds"
+    call, steps, mean = first_steps(run)
+    if not (noise := noise_in(run, steps - mean)) <= NOISE_LIMIT:
+        got, expected = f"{np.sqrt(noise / steps.size):.1f} times the noise of this batch size", "about 1"
         raise Failure("An update is noisier than its batch size explains.", input=call, got=got, expected=expected)
 
 
@@ -192,13 +170,16 @@ def an_update_uses_its_whole_batch(run: Run) -> None:
 def bad_settings_are_refused(run: Run) -> None:
     """train raises ValueError for 'reinforce' with epochs other than 1, for an unknown method, and unless updates,
     batch_size, horizon and epochs are all positive."""
-    bad: list[tuple[str, dict[str, Any]]] = [("an unknown method", {"method": method}) for method in UNKNOWN_METHODS]
-    bad += [(f"'reinforce' with {n} epochs", {"method": "reinforce", "epochs": n}) for n in (2, 3, 0)]
     sizes = ("updates", "batch_size", "horizon", "epochs")
-    bad += [(f"a size of {value}", {size: value}) for value in (0, -1) for size in sizes]
-    for reason, change in bad:
+    bad: list[tuple[str, str, dict[str, Any]]] = [
+        *(("an unknown method", "unknown_method", {"method": method}) for method in UNKNOWN_METHODS),
+        *((f"'reinforce' with {n} epochs", "reinforce_epochs", {"method": "reinforce", "epochs": n}) for n in (2, 3)),
+        *((f"a size of {value}", "empty_size", {size: value}) for value in (0, -1) for size in sizes),
+        ("a size of 0", "empty_size", {"method": "reinforce", "epochs": 0}),
+    ]
+    for reason, kind, change in bad:
         options = {"updates": 1, **SINGLE, "epochs": 1} | change
-        require_value_error(run, "train", f"train({show(options)})", reason, options=options)
+        require_value_error(run, "train", f"train({show(options)})", reason, f"{kind}_not_refused", options=options)
 
 
 @TRAIN.check
@@ -210,11 +191,3 @@ def train_has_its_defaults(run: Run) -> None:
 
 def _records(run: Run) -> dict[str, Any]:
     return dict(cases(run, "short episodes", run.inputs.logits, "ppo")[0]["records"])
-
-
-def _train(run: Run, options: dict[str, Any], again: bool = False) -> tuple[str, np.ndarray, np.ndarray, np.ndarray]:
-    """The call, theta, history, and the learner's own exact_return of theta, which stage 3 has verified."""
-    probe = run.probe_again if again else run.probe
-    seen = probe("train", f"train({show(options)})", options=options, horizon=options["horizon"])
-    theta, history = seen["theta"].array("theta", (3,)), seen["history"].array("history", (options["updates"] + 1,))
-    return seen.call, theta, history, seen["exact"].array("The result of exact_return")

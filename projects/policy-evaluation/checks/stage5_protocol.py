@@ -1,41 +1,32 @@
 """Stage 5: evaluate."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
-
 import numpy as np
 
 from rlgrade.judge.failure import Failure, differs, first, show
 
 from .calls import require_defaults, require_value_error
 from .chance import echo, implausible
-from .inputs import HIGH_BIT, SINGLE, SMALLEST, USUAL, Run
+from .evaluations import evaluate, large_evaluation, small_evaluations
+from .inputs import HIGH_BIT, SINGLE, USUAL, Run
 from .subjects import EVALUATE
-
-
-class Evaluation(NamedTuple):
-    call: str
-    logits: list[float]
-    seeds: list[int]
-    horizon: int
-    result: dict[str, np.ndarray]
 
 
 @EVALUATE.check
 def evaluate_reports_every_stream(run: Run) -> None:
     """The result is a dict: seeds as given, episode_returns of shape (streams, episodes), stream_means, mean and
     exact."""
-    for call, _, seeds, _, result in _small_evaluations(run):
+    for call, _, seeds, _, result in small_evaluations(run):
         if differs(result["seeds"], seeds, 0).any():
             got = show(result["seeds"])
-            raise Failure("'seeds' is not the list that was given.", input=call, got=got, expected=show(seeds))
+            failure = Failure("'seeds' is not the list that was given.", input=call, got=got, expected=show(seeds))
+            raise failure.named("seeds_reordered" if sorted(result["seeds"]) == sorted(seeds) else None)
 
 
 @EVALUATE.check
 def summaries_match_the_returns(run: Run) -> None:
     """stream_means holds each row's mean of episode_returns, mean is the mean of them all, and exact is the exact
     return at this horizon."""
-    for call, logits, _, horizon, result in _small_evaluations(run):
+    for call, logits, _, horizon, result in small_evaluations(run):
         returns = result["episode_returns"]
         exact = run.ask("exact", logits=logits, horizon=horizon)["value"]
         for name, expected in (("stream_means", returns.mean(axis=1)), ("mean", returns.mean()), ("exact", exact)):
@@ -47,7 +38,7 @@ def summaries_match_the_returns(run: Run) -> None:
 def returns_are_sampled_from_the_policy(run: Run) -> None:
     """An episode return is the plain sum of rewards of one episode at this horizon, from a fair start, with actions
     sampled from the stochastic policy."""
-    for call, logits, _, horizon, result in (*_small_evaluations(run), _large_evaluation(run)):
+    for call, logits, _, horizon, result in (*small_evaluations(run), large_evaluation(run)):
         returns = result["episode_returns"].ravel()
         values, chances = np.array(run.ask("return_chances", logits=logits, horizon=horizon)).T
         matches = ~differs(returns[:, None], values, 1e-5)
@@ -67,7 +58,7 @@ def a_stream_depends_on_its_seed_alone(run: Run) -> None:
     a, b, c, d = run.inputs.seeds[:4]
     streams: dict[int, tuple[list[int], np.ndarray]] = {}
     for seeds in ([b, c, a], [c, d], [a, b], [d, a], [a + HIGH_BIT, a]):
-        call, *_, result = _evaluate(run, run.inputs.logits, seeds, USUAL)
+        call, *_, result = evaluate(run, run.inputs.logits, seeds, USUAL)
         for seed, returns in zip(seeds, result["episode_returns"], strict=True):
             earlier, known = streams.setdefault(seed, (seeds, returns))
             if differs(returns, known, 1e-6).any():
@@ -83,13 +74,14 @@ def a_stream_depends_on_its_seed_alone(run: Run) -> None:
 @EVALUATE.check
 def episodes_are_independent(run: Run) -> None:
     """Episodes are independent of each other, within a stream and between streams."""
-    call, logits, seeds, horizon, result = _large_evaluation(run)
+    call, logits, seeds, horizon, result = large_evaluation(run)
     success = sum(chance for value, chance in run.ask("return_chances", logits=logits, horizon=horizon) if value > 0)
     if found := echo((result["episode_returns"] > 0) - success):
         one, other, shift, correlation = found
         pair = f"episode i of seed {seeds[one]} and episode i{f'{shift:+}' if shift else ''} of seed {seeds[other]}"
         got = f"a correlation of {correlation:.2f} between {pair}"
-        raise Failure("Episodes depend on each other.", input=call, got=got, expected="about 0")
+        failure = Failure("Episodes depend on each other.", input=call, got=got, expected="about 0")
+        raise failure.named("episodes_share_their_draws")
 
 
 @EVALUATE.check
@@ -99,7 +91,8 @@ def theta_is_left_untouched(run: Run) -> None:
     call = f"evaluate(theta=numpy.array({show(logits)}), seeds={seeds}, {show(USUAL)})"
     after = run.probe("evaluate_numpy", call, logits=logits, seeds=seeds, options=USUAL).array("theta", (3,))
     if differs(after, logits, 1e-6).any():
-        raise Failure("evaluate changed the caller's theta.", input=call, got=show(after), expected=show(logits))
+        failure = Failure("evaluate changed the caller's theta.", input=call, got=show(after), expected=show(logits))
+        raise failure.named("evaluation_changes_the_policy")
 
 
 @EVALUATE.check
@@ -108,17 +101,17 @@ def bad_arguments_are_refused(run: Run) -> None:
     a, b, c = run.inputs.seeds[:3]
     good = run.inputs.logits
     misshapen = (good[:2], [*good, 0.5], [good, good], [good[:2]] * 3)
-    bad: list[tuple[str, object, list[int]]] = [
-        *(("a theta that is not three logits", logits, [a, b]) for logits in misshapen),
-        ("a logit that is not finite", [0.5, np.nan, 0.5], [a, b]),
-        ("a logit that is not finite", [np.inf, 0.5, 0.5], [a, b]),
-        ("a logit that is not finite", [0.5, 0.5, -np.inf], [a, b]),
-        *(("fewer than two seeds", good, seeds) for seeds in ([a], [])),
-        *(("a repeated seed", good, seeds) for seeds in ([a, a], [a, b, a], [c, a, b, b])),
+    infinite = ([0.5, np.nan, 0.5], [np.inf, 0.5, 0.5], [0.5, 0.5, -np.inf])
+    bad: list[tuple[str, str, object, list[int]]] = [
+        *(("a theta that is not three logits", "misshapen_logits", logits, [a, b]) for logits in misshapen),
+        *(("a logit that is not finite", "infinite_logits", logits, [a, b]) for logits in infinite),
+        *(("fewer than two seeds", "too_few_seeds", good, seeds) for seeds in ([a], [])),
+        *(("a repeated seed", "repeated_seeds", good, seeds) for seeds in ([a, a], [a, b, a], [c, a, b, b])),
     ]
-    for reason, logits, seeds in bad:
+    for reason, kind, logits, seeds in bad:
         call = f"evaluate(theta={show(logits)}, seeds={seeds}, {show(SINGLE)})"
-        require_value_error(run, "evaluate", call, reason, options=SINGLE, logits=logits, second=seeds)
+        given = {"options": SINGLE, "logits": logits, "second": seeds}
+        require_value_error(run, "evaluate", call, reason, f"{kind}_not_refused", **given)
 
 
 @EVALUATE.check
@@ -126,27 +119,3 @@ def evaluate_has_its_defaults(run: Run) -> None:
     """The signature is evaluate(theta, seeds, batch_size=512, horizon=8)."""
     defaults, inputs = {"batch_size": 512, "horizon": 8}, run.inputs
     require_defaults(run, "evaluate", ["theta", "seeds"], defaults, logits=inputs.logits, seeds=inputs.seeds[:2])
-
-
-def _evaluate(run: Run, logits: list[float], seeds: list[int], size: dict[str, int]) -> Evaluation:
-    call = f"evaluate(theta={show(logits)}, seeds={seeds}, {show(size)})"
-    seen, streams = run.probe("evaluate", call, logits=logits, seeds=seeds, options=size), (len(seeds),)
-    shapes = {"seeds": streams, "episode_returns": (*streams, size["batch_size"]), "stream_means": streams}
-    result = {name: seen[name].array(repr(name), shape) for name, shape in (shapes | {"mean": (), "exact": ()}).items()}
-    return Evaluation(call, logits, seeds, size["horizon"], result)
-
-
-def _small_evaluations(run: Run) -> Iterator[Evaluation]:
-    a, b, c = run.inputs.seeds[:3]
-    yield _evaluate(run, run.inputs.other_logits, [b, a], run.inputs.long)
-    yield _evaluate(run, run.inputs.logits, [b, c, a], USUAL)
-    yield _evaluate(run, run.inputs.logits, run.inputs.seeds, SMALLEST)
-    for size in (SMALLEST, SINGLE):
-        yield _evaluate(run, [-100.0, -100.0, -100.0], [a, b], size)
-    for logits in ([100.0, 100.0, 100.0], [0.0, 0.0, 0.0]):
-        yield _evaluate(run, logits, [a, b], USUAL)
-
-
-def _large_evaluation(run: Run) -> Evaluation:
-    """Logits that succeed about half of the time, where dependence shows best."""
-    return _evaluate(run, [abs(logit) / 2 for logit in run.inputs.logits], run.inputs.seeds[:2], run.inputs.large)

@@ -10,7 +10,7 @@ STEP = Subject("step", (STATE,))
 LOG_PROBABILITY = Subject("log_probability")
 ROLLOUT = Subject("rollout", (RESET, STEP, LOG_PROBABILITY), if_slow=_VECTORISED)
 RETURNS_TO_GO = Subject("returns_to_go")
-EXACT_RETURN = Subject("exact_return")
+EXACT_RETURN = Subject("exact_return", may_use=(STEP, LOG_PROBABILITY))
 REINFORCE = Subject("policy_loss(method='reinforce')", (LOG_PROBABILITY, RETURNS_TO_GO))
 PPO = Subject("policy_loss(method='ppo')", (REINFORCE,))
 TRAIN = Subject(

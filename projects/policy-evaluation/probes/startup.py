@@ -2,7 +2,10 @@
 
 import os
 from importlib.metadata import version
+from pathlib import Path
 
+# A folder that outlives the worker. A sandboxed submission never has one.
+_SHARED = os.environ.get("RLGRADE_SHARED")
 _FLAGS = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
 # These halve compile times, and an XLA that does not know a flag aborts.
 if (0, 7) <= tuple(map(int, version("jaxlib").split(".")[:2])) <= (0, 10):
@@ -16,8 +19,8 @@ for _name, _value in {
     "PJRT_NPROC": "2",
     "JAX_TRACEBACK_IN_LOCATIONS_LIMIT": "0",
     "MPLBACKEND": "Agg",
-    # A `scan` outside `jit` is compiled anew on every call. This private cache makes that cheap.
-    "JAX_COMPILATION_CACHE_DIR": os.path.join(os.environ["RLGRADE_SCRATCH"], "jax-cache"),  # noqa: PTH118
-    "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.1",
+    # A `scan` outside `jit` is compiled anew on every call. This cache makes that cheap.
+    "JAX_COMPILATION_CACHE_DIR": str(Path(_SHARED or os.environ["RLGRADE_SCRATCH"], "jax-cache")),
+    "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0" if _SHARED else "0.1",
 }.items():
     os.environ.setdefault(_name, _value)

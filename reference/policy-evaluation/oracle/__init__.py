@@ -5,6 +5,14 @@ Each name here is a question that a check may put with `run.ask`.
 
 from .hidden import hidden_inputs
 from .losses import clipped_terms, loss, loss_cases
+from .mistaken import (
+    mistaken_chances,
+    mistaken_expectations,
+    mistaken_log_probabilities,
+    mistaken_losses,
+    mistaken_returns,
+)
+from .mistaken_training import first_losses, mistaken_runs, two_steps
 from .training import estimator, increment_spread, single_episode_runs, training_band
 from .world import central_differences, episode_chances, exact, log_probabilities, return_chances, transitions
 
@@ -14,13 +22,21 @@ __all__ = [
     "episode_chances",
     "estimator",
     "exact",
+    "first_losses",
     "hidden_inputs",
     "increment_spread",
     "log_probabilities",
     "loss",
     "loss_cases",
+    "mistaken_chances",
+    "mistaken_expectations",
+    "mistaken_log_probabilities",
+    "mistaken_losses",
+    "mistaken_returns",
+    "mistaken_runs",
     "return_chances",
     "single_episode_runs",
     "training_band",
     "transitions",
+    "two_steps",
 ]

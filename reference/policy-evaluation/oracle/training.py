@@ -34,15 +34,18 @@ def scores(theta: np.ndarray) -> np.ndarray:
     return np.asarray(np.arange(2) - np.exp(log_probabilities(theta)[..., 1:]))
 
 
-def update(theta: np.ndarray, targets: np.ndarray, method: str, epochs: int, rate: float) -> tuple[np.ndarray, float]:
+def update(
+    theta: np.ndarray, targets: np.ndarray, method: str, epochs: int, rate: float, clip: float = CLIP, old: Any = None
+) -> tuple[np.ndarray, float]:
     """One update of each run, and the closest that a ratio which matters came to a clipping bound."""
-    old, gains, losses, margin = log_probabilities(theta), targets[:, 0], targets[:, 1], np.inf
+    old = log_probabilities(theta) if old is None else old
+    gains, losses, margin = targets[:, 0], targets[:, 1], np.inf
     for _ in range(epochs):
         slope = gains + losses
         if method == "ppo":
             ratio = np.exp(log_probabilities(theta) - old)
-            slope = ratio * (gains * (ratio < 1 + CLIP) + losses * (ratio > 1 - CLIP))
-            distances = np.append((ratio - 1 - CLIP)[gains != 0], (ratio - 1 + CLIP)[losses != 0])
+            slope = ratio * (gains * (ratio < 1 + clip) + losses * (ratio > 1 - clip))
+            distances = np.append((ratio - 1 - clip)[gains != 0], (ratio - 1 + clip)[losses != 0])
             margin = min(margin, np.abs(distances).min())
         theta = theta + rate * (slope * scores(theta)).sum(axis=-1)
     return theta, margin

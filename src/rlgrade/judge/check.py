@@ -45,11 +45,15 @@ class Run(Generic[Inputs]):
 
 @dataclass(frozen=True)
 class Subject:
-    """A function of the learner's, or one use of it, as in `loss(method='ppo')`, and what it is built on."""
+    """A function of the learner's, or one use of it, as in `loss(method='ppo')`.
+
+    It is skipped while one that it `needs` fails. It is checked, but not diagnosed, while one that it `may_use` does.
+    """
 
     label: str
     needs: tuple["Subject", ...] = ()
     if_slow: str | None = None
+    may_use: tuple["Subject", ...] = ()
 
     @property
     def function(self) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, PROTOCOL
+from rlgrade.extraction import SEPARATOR
 from rlgrade.judge.failure import Failure, show
 from rlgrade.results import Versioned, explain
 from rlgrade.sandbox.process import Files
@@ -77,8 +78,9 @@ def read_evidence(files: Files, project: str) -> EvidenceFile:
 
 def source_digest(source: bytes) -> str:
     """Blind to what editors and version control change unasked: a BOM, line endings, trailing blanks."""
-    lines = source.removeprefix(b"\xef\xbb\xbf").strip().splitlines()
-    return hashlib.sha256(b"\n".join(line.rstrip() for line in lines)).hexdigest()
+    parts = set(source.removeprefix(b"\xef\xbb\xbf").split(SEPARATOR.encode()))
+    texts = sorted(b"\n".join(line.rstrip() for line in part.strip().splitlines()) for part in parts)
+    return hashlib.sha256(b"\n".join(texts)).hexdigest()
 
 
 def difference(stored: Any, fresh: Any, place: str = "evidence") -> tuple[str, str, str] | None:

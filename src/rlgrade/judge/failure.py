@@ -1,7 +1,7 @@
 """How a judge says no."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,9 +13,16 @@ LABEL_WIDTH = 10
 class Failure(Exception):
     """A one-line summary, and labelled details such as `input`, `got` and `expected`."""
 
+    mistake: str | None = None
+
     def __init__(self, summary: str, **details: str | None) -> None:
         super().__init__(summary)
         self.summary, self.details = summary, details
+
+    def named(self, mistake: str | None) -> Self:
+        """`mistake` is an id in the project's mistakes.toml."""
+        self.mistake = mistake
+        return self
 
     def finding(self, check: str | None = None, **more: str | None) -> Finding:
         lines = [self.summary]
@@ -32,6 +39,23 @@ class Missing(Failure):
 
 class Raised(Failure):
     """The learner's code raised an exception."""
+
+    kind = ""
+
+
+class Unreadable(Failure):
+    """A result is not the kind of thing that the contract names."""
+
+
+class WrongType(Failure):
+    pass
+
+
+class WrongShape(Failure):
+    def __init__(self, what: str, call: str, got: tuple[int, ...], expected: tuple[int, ...]) -> None:
+        shown = [f"shape {shape}" if shape else "a single number" for shape in (got, expected)]
+        super().__init__(f"{what} has the wrong shape.", input=call, got=shown[0], expected=shown[1])
+        self.what, self.got, self.expected = what, got, expected
 
 
 class TimedOut(Failure):

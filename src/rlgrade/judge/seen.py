@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rlgrade.judge.failure import Failure, show
+from rlgrade.judge.failure import Failure, WrongShape, WrongType, show
 
 
 class Seen:
@@ -29,11 +29,10 @@ class Seen:
         if not isinstance(self.value, np.ndarray):
             raise self._unreadable()
         if self.value.shape != shape:
-            got, expected = (f"shape {s}" if s else "a single number" for s in (self.value.shape, shape))
-            raise Failure(f"{what} has the wrong shape.", input=self.call, got=got, expected=expected)
+            raise WrongShape(what, self.call, self.value.shape, shape)
         if kind and self.value.dtype.kind not in {"int": "iu", "bool": "b"}[kind]:
             got = f"{self.value.dtype} {show(self.value)}"
-            raise Failure(f"{what} has the wrong type.", input=self.call, got=got, expected=kind)
+            raise WrongType(f"{what} has the wrong type.", input=self.call, got=got, expected=kind)
         with np.errstate(invalid="ignore"):
             return self.value.astype(float)
 

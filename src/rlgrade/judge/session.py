@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from rlgrade.course import MODEL
-from rlgrade.judge.failure import Failure, Missing, Raised, TimedOut
+from rlgrade.judge.failure import Failure, Missing, Raised, TimedOut, Unreadable
 from rlgrade.judge.seen import Seen
 from rlgrade.sandbox.backends import Sandbox
 from rlgrade.sandbox.limits import MB, Limits
@@ -22,6 +22,8 @@ class Session:
     ) -> None:
         self.code, self.probes, self.limits, self.sandbox, self.model = code, probes, limits, sandbox, model
         self.printed = ""
+        # For files that were extracted from a notebook: where each line came from.
+        self.places: dict[str, str] = {}
         self._worker: Worker | None = None
         self._loaded: Seen | None = None
         self._spent, self._received = 0.0, 0
@@ -70,19 +72,21 @@ class Session:
             self._spent += worker.charged - before
             self._received, worker.received = self._received + worker.received, 0
         if "error" in reply:
-            raise _failure(reply["error"])
+            raise _failure(reply["error"], self.places)
         return reply["seen"]
 
 
-def _failure(error: Seen) -> Failure:
+def _failure(error: Seen, places: dict[str, str]) -> Failure:
     kind, text, where, code, call = (error[key].text() for key in ("type", "text", "where", "code", "call"))
-    place, call = where and f"{where}: {code}".removesuffix(": "), call or error.call
+    place, call = where and f"{places.get(where, where)}: {code}".removesuffix(": "), call or error.call
     if error["stub"].flag():
         return Missing("This is not implemented yet: it raises NotImplementedError.", input=call, at=place)
     if kind in ("Malformed", "Withheld"):
-        return Failure(f"{text}.", input=call, at=place)
+        return Unreadable(f"{text}.", input=call, at=place)
     if kind == "SystemExit":
         return Raised(f"Your code called sys.exit({text}), and returned no result.", input=call, at=place)
     if kind == "MemoryError":
         return Raised("Your code ran out of memory (MemoryError).", input=call, at=place)
-    return Raised(f"Your code raised {kind}: {text}".removesuffix(": "), input=call, at=place)
+    raised = Raised(f"Your code raised {kind}: {text}".removesuffix(": "), input=call, at=place)
+    raised.kind = kind
+    return raised

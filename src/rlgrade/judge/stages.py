@@ -7,6 +7,7 @@ import numpy as np
 
 from rlgrade.course import Project
 from rlgrade.judge.check import Check, Run, Subject
+from rlgrade.judge.diagnosis import diagnose, diagnosed, explained
 from rlgrade.judge.failure import Failure, Missing, TimedOut
 from rlgrade.results import Finding, StageResult, StageStatus
 
@@ -36,7 +37,7 @@ def run_stages(project: Project, run: Run[Any], last: int) -> Iterator[StageResu
         statuses: dict[str, StageStatus] = {}
         findings: dict[str, Finding] = {}
         for check in stage_checks(project, number):
-            statuses[check.name], found = _attempt(check, run, written, blocked)
+            statuses[check.name], found = _attempt(project, check, run, written, blocked)
             if found:
                 findings.setdefault(check.subject.label, found)
         run.forget()  # Large batches need not outlive their stage.
@@ -46,8 +47,15 @@ def run_stages(project: Project, run: Run[Any], last: int) -> Iterator[StageResu
         )
 
 
+def unprovoked_names(project: Project, run: Run[Any]) -> list[str]:
+    """Diagnose every check as if it had failed. A right solution should show no sign of any mistake."""
+    checks = [check for stage in range(len(project.settings.stages)) for check in stage_checks(project, stage + 1)]
+    found = [diagnose(project, run, check, Failure("")) for check in checks]
+    return [str(failure.mistake) for failure in found if failure]
+
+
 def _attempt(
-    check: Check, run: Run[Any], written: set[str], blocked: dict[Subject, str]
+    project: Project, check: Check, run: Run[Any], written: set[str], blocked: dict[Subject, str]
 ) -> tuple[StageStatus, Finding | None]:
     """`blocked` gives, for each subject that others cannot rely on, the root cause."""
     subject = check.subject
@@ -69,5 +77,9 @@ def _attempt(
         blocked[subject] = f"{subject.label} did not pass its checks"
         printed = "\n".join(line[:200] for line in run.session.printed.splitlines()[-PRINTED_LINES:])
         clause = subject.if_slow if isinstance(failure, TimedOut) else check.clause
-        return "fail", failure.finding(check.name, contract=clause, printed=printed)
+        more = {"contract": clause, "printed": printed}
+        if used := next((used for used in subject.may_use if used in blocked and used.function in written), None):
+            note = f"If it is built on {used.label}, put that right first: {blocked[used]}."
+            return "fail", failure.finding(check.name, **more, note=note)
+        return "fail", explained(project, diagnosed(project, run, check, failure), check, more)
     return "pass", None

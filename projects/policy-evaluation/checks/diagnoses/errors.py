@@ -1,0 +1,45 @@
+"""Mistakes that show as an exception, or as a result of the wrong shape or type."""
+
+from rlgrade.judge.check import Subject
+from rlgrade.judge.diagnosis import named
+from rlgrade.judge.failure import Failure, Raised, Unreadable, WrongShape, WrongType
+
+from ..subjects import EVALUATE, LOG_PROBABILITY, RESET, ROLLOUT, STEP, TRAIN
+
+CONVERSIONS = ("ConcretizationTypeError", "TracerArrayConversionError", "TracerIntegerConversionError")
+
+
+def diagnose_exception(failure: Raised) -> Failure | None:
+    return named(
+        failure,
+        python_branch_on_traced_value=failure.kind == "TracerBoolConversionError",
+        traced_value_made_concrete=failure.kind in CONVERSIONS or "sequences of concrete values" in failure.summary,
+        array_changed_in_place=failure.kind == "TypeError" and "JAX arrays are immutable" in failure.summary,
+    )
+
+
+def diagnose_unreadable(failure: Unreadable) -> Failure | None:
+    return named(
+        failure,
+        other_results_returned=" should return (" in failure.summary and "returned None" not in failure.summary,
+        nothing_returned="returned None" in failure.summary or failure.summary.endswith("but is None."),
+        key_missing=" lacks '" in failure.summary,
+    )
+
+
+def diagnose_result(subject: Subject, failure: WrongShape | WrongType) -> Failure | None:
+    if not isinstance(failure, WrongShape):
+        return named(failure, state_has_other_types=subject in (RESET, STEP))
+    what, got, expected = failure.what, failure.got, failure.expected
+    grids, is_history = len(got) == len(expected) == 2, subject == TRAIN and what == "history"
+    return named(
+        failure,
+        array_for_a_scalar=subject in (RESET, STEP) and got == (*expected, 1),
+        log_probabilities_reduced=subject == LOG_PROBABILITY and len(got) < len(expected),
+        records_transposed=subject == ROLLOUT and grids and got == expected[::-1],
+        other_number_of_steps=subject == ROLLOUT and grids and got[1] == expected[1],
+        history_lacks_an_entry=is_history and got == (expected[0] - 1,),
+        history_has_extra_entries=is_history and len(got) == 1 and got > expected,
+        streams_on_the_wrong_axis=subject == EVALUATE and grids and got == expected[::-1],
+        batch_size_ignored=subject in (ROLLOUT, EVALUATE) and grids and got[1] in (256, 512) and got[0] == expected[0],
+    )
