@@ -9,11 +9,15 @@ from rlgrade.errors import GraderError
 
 
 class Wrong(BaseModel):
-    """The solution with one fault, made by replacing text. It must fail first at `stage`, in `check`."""
+    """The solution with one fault, made by replacing text. It must fail first at `stage`, in `check`.
+
+    `mistake` is the name that it must be given. Without one, it must get none.
+    """
 
     model_config = ConfigDict(extra="forbid")
     stage: int
     check: str
+    mistake: str | None = None
     edits: list[tuple[str, str]]
 
     def source(self, project: Project) -> str:

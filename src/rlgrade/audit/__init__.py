@@ -1,0 +1,1 @@
+"""The course tests itself, on the solutions in its reference."""

@@ -1,0 +1,95 @@
+"""Running the stage checks on many of the course's own solutions. Being trusted, they share a worker and a cache."""
+
+import os
+import queue
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from rlgrade.course import Project
+from rlgrade.grading import hidden_inputs
+from rlgrade.judge.answers import Live, Recorded
+from rlgrade.judge.check import Run
+from rlgrade.judge.session import Session
+from rlgrade.judge.stages import run_stages
+from rlgrade.results import StageResult
+from rlgrade.sandbox.watchdog import CANCELLED
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+# Compiled programs pile up in a worker.
+MODELS_PER_WORKER = 10
+
+
+class Bench(Session):
+    """One worker for one model after another, which saves starting its libraries for each."""
+
+    def __init__(self, project: Project, folder: Path) -> None:
+        super().__init__(folder, project.folder / "probes", project.settings.limits)
+        self.project, self.folder, self.models = project, folder, 0
+
+    def use(self, source: str) -> Self:
+        self.models += 1
+        if self.models % MODELS_PER_WORKER == 0:
+            self.close()
+        self.model, self._loaded, self._spent, self._received = f"model_{self.models}.py", None, 0, 0
+        (self.folder / self.model).write_text(source, "utf-8")
+        return self
+
+    @contextmanager
+    def alone(self, source: str) -> Iterator[None]:
+        """A worker of its own, for a model that may change a library's settings."""
+        self.close()
+        self.use(source)
+        try:
+            yield
+        finally:
+            self.close()
+
+    def inputs(self, seed: str | None) -> Run[Any]:
+        """The hidden inputs of `seed`, or the public ones."""
+        if seed is None:
+            return Run(self, self.project.checks("inputs").Inputs(), Recorded(self.project))
+        return Run(self, hidden_inputs(self.project, seed), Live(self.project))
+
+    def first_not_passed(self, seed: str | None) -> StageResult | None:
+        stages = run_stages(self.project, self.inputs(seed), len(self.project.settings.stages))
+        return next((stage for stage in stages if stage.status != "pass"), None)
+
+
+@contextmanager
+def benches(project: Project, jobs: int) -> Iterator["Benches"]:
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rlgrade-audit-"))).resolve()
+        if "RLGRADE_SHARED" not in os.environ:
+            os.environ["RLGRADE_SHARED"] = str(scratch)
+            stack.callback(os.environ.pop, "RLGRADE_SHARED")
+        yield Benches([stack.enter_context(Bench(project, Path(tempfile.mkdtemp(dir=scratch)))) for _ in range(jobs)])
+
+
+class Benches:
+    def __init__(self, all_of_them: list[Bench]) -> None:
+        self.count = len(all_of_them)
+        self.free: queue.SimpleQueue[Bench] = queue.SimpleQueue()
+        for bench in all_of_them:
+            self.free.put(bench)
+
+    def map(self, work: Callable[[Bench, Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+        def on_a_free_bench(item: Item) -> Outcome:
+            bench = self.free.get()
+            try:
+                return work(bench, item)
+            finally:
+                self.free.put(bench)
+
+        with ThreadPoolExecutor(self.count) as executor:
+            try:
+                yield from executor.map(on_a_free_bench, items)
+            except BaseException:
+                CANCELLED.set()
+                executor.shutdown(cancel_futures=True)
+                CANCELLED.clear()
+                raise
