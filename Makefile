@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PROJECT := policy-evaluation
 
-.PHONY: setup demo test lint record
+.PHONY: setup demo test lint record audit site lab
 
 setup: .venv/installed
 
@@ -27,7 +27,18 @@ test: .venv/installed-dev
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/mypy --platform win32 src/rlgrade/cli.py
 	$(BIN)/mypy src projects assessments reference/$(PROJECT)/oracle reference/$(PROJECT)/demo_class.py
+
+audit: setup
+	$(BIN)/rlgrade audit $(PROJECT)
+
+site: .venv/installed-dev
+	$(BIN)/rlgrade site site
+
+lab: setup
+	$(BIN)/pip install --quiet --constraint constraints.txt jupyterlab
+	$(BIN)/jupyter lab
 
 record: setup
 	$(BIN)/rlgrade record $(PROJECT)

@@ -6,9 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from rlgrade.audit.variants import edited
 from rlgrade.course import Project
 from rlgrade.judge.session import Session
-from rlgrade.variants import edited
 
 ROOT = Path(__file__).resolve().parents[1]
 PROJECT = Project(ROOT, "policy-evaluation")

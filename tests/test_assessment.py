@@ -7,6 +7,7 @@ import pytest
 from support import CRITERIA, PROJECT, SOLUTION, WarmSession, copy_submission, edit, write
 
 from rlgrade import commands
+from rlgrade.audit.variants import right_variants
 from rlgrade.grading import hidden_inputs
 from rlgrade.intake import read_submission
 from rlgrade.judge.answers import Live, Recorded
@@ -15,7 +16,6 @@ from rlgrade.judge.criteria import Assessor
 from rlgrade.judge.failure import Failure
 from rlgrade.judge.stages import run_stages
 from rlgrade.preview import make_entry
-from rlgrade.variants import right_variants
 
 TASKS = CRITERIA[:5]
 

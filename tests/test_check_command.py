@@ -21,7 +21,7 @@ from support import (
     write,
 )
 
-from rlgrade.variants import edited
+from rlgrade.audit.variants import edited
 
 CHECK = PROJECT.folder / "tests" / "check.py"
 ASSESS = ROOT / "assessments" / "check_assessments.py"

@@ -13,9 +13,9 @@ import pytest
 from support import CRITERIA, PROJECT, SOLUTION, STAGE_ONE, copy_submission, grade, messages, results, rlgrade, write
 
 from rlgrade import commands
+from rlgrade.audit.variants import edited
 from rlgrade.errors import UsageError
 from rlgrade.sandbox import backends
-from rlgrade.variants import edited
 
 SEED = "a-seed-that-no-page-shows"
 BOTH_ENDINGS = edited(STAGE_ONE, [("live & ~terminated & (", "live & (")])

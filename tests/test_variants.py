@@ -5,12 +5,12 @@ import re
 import pytest
 from support import PROJECT, SOLUTION, WarmSession
 
+from rlgrade.audit.variants import right_variants, wrong_variants
 from rlgrade.grading import hidden_inputs
 from rlgrade.judge.answers import Live, Recorded
 from rlgrade.judge.check import Run
 from rlgrade.judge.stages import run_stages, stage_checks
 from rlgrade.render.terminal import progress
-from rlgrade.variants import right_variants, wrong_variants
 
 WRONG = wrong_variants(PROJECT)
 RIGHT = {"solution": SOLUTION} | right_variants(PROJECT)

@@ -27,10 +27,10 @@ Name = Annotated[str, typer.Argument(help="The project, such as policy-evaluatio
 
 @app.command()
 def start(context: typer.Context, name: Name) -> None:
-    """Copy the template to projects/NAME/. Never overwrites."""
-    from rlgrade import commands
+    """Copy the template and the workbook to projects/NAME/. Never overwrites."""
+    from rlgrade import learning
 
-    raise typer.Exit(commands.start(_project(context, name)))
+    raise typer.Exit(learning.start(_project(context, name)))
 
 
 @app.command()
@@ -42,11 +42,12 @@ def check(
     ] = None,
     stage: Annotated[str, typer.Option(metavar="N|all", help="Check stages 1 to N.")] = "all",
     report: Annotated[Path | None, typer.Option(metavar="OUT.json", help="Also write the results here.")] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Check again whenever a file is saved.")] = False,
 ) -> None:
     """Run the public stage checks."""
-    from rlgrade import commands
+    from rlgrade import learning
 
-    raise typer.Exit(commands.check(_project(context, name), implementation, stage, report))
+    raise typer.Exit(learning.check(_project(context, name), implementation, stage, report, watch))
 
 
 @app.command()
@@ -57,12 +58,45 @@ def assess(
     task: Annotated[str | None, typer.Option(metavar="N", help="Run this task alone: a number or a name.")] = None,
 ) -> None:
     """Run assessment.py, write evidence.json and preview the report."""
-    from rlgrade import commands
+    from rlgrade import learning
 
     if task and not submission:
         raise UsageError("--task needs --submission DIR.")
     project = _project(context, name)
-    raise typer.Exit(commands.assess(project, submission, task) if submission else commands.verify_setup(project))
+    raise typer.Exit(learning.assess(project, submission, task) if submission else learning.verify_setup(project))
+
+
+@app.command()
+def pack(
+    context: typer.Context,
+    name: Name,
+    submission: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: projects/NAME/.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="OUT.zip", help="Default: NAME.zip in that folder.")] = None,
+) -> None:
+    """Say what is missing or stale, and zip the submission."""
+    from rlgrade import learning
+
+    project = _project(context, name)
+    raise typer.Exit(learning.pack(project, submission or project.workspace, out))
+
+
+@app.command()
+def site(context: typer.Context, out: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Run the lessons, and write them as web pages that need no network."""
+    from rlgrade.render.site import build_site
+
+    print(f"Open {build_site(_course(context), out).resolve()}")
+
+
+@app.command()
+def handout(context: typer.Context, out: Annotated[Path, typer.Argument(metavar="OUT.zip")]) -> None:
+    """Zip all that learners get: no reference, answer key or solution."""
+    from rlgrade.handout import write_handout
+
+    if out.suffix.lower() != ".zip" or out.is_dir():
+        raise UsageError(f"{out} should be a file whose name ends in .zip.")
+    print(f"Wrote {write_handout(_course(context), out)} files to {out.resolve()}")
+    print("Give learners this file. It holds no solutions, and the repository does.")
 
 
 @app.command()
@@ -88,9 +122,8 @@ def grade(
         raise UsageError("--timeout is a positive number of seconds.")
     if seed is not None and not seed.isprintable():
         raise UsageError("--seed is a number or printable text.")
-    jobs = jobs or min(os.cpu_count() or 1, 8)
     chosen = _project(context, project)
-    raise typer.Exit(commands.grade(chosen, path, out, jobs, seed, timeout, "none" if no_sandbox else sandbox))
+    raise typer.Exit(commands.grade(chosen, path, out, _jobs(jobs), seed, timeout, "none" if no_sandbox else sandbox))
 
 
 @app.command()
@@ -104,11 +137,29 @@ def report(context: typer.Context, out: Annotated[Path, typer.Argument(metavar="
 @app.command()
 def record(context: typer.Context, name: Name) -> None:
     """For course authors: record the oracle's public answers and the model submission's evidence."""
-    from rlgrade import commands, store
+    from rlgrade import learning, recording, store
 
     project = _project(context, name)
-    store.write_atomically(project.recording, commands.record(project, project.model_submission).text())
+    store.write_atomically(project.recording, recording.record(project, project.model_submission, learning.show).text())
     print(f"Wrote {project.recording}")
+
+
+@app.command()
+def audit(
+    context: typer.Context,
+    name: Name,
+    seeds: Annotated[int, typer.Option(min=0, metavar="N", help="Also try right solutions on N new seeds.")] = 0,
+    mutants: Annotated[bool, typer.Option("--mutants", help="Also try mechanical changes to the solution.")] = False,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Solutions at once. Default: cores, up to 8.")] = None,
+) -> None:
+    """For course authors: test the checks, the diagnoses and the model submission."""
+    from rlgrade.audit.command import audit
+
+    raise typer.Exit(audit(_project(context, name), _jobs(jobs), seeds, mutants))
+
+
+def _jobs(wanted: int | None) -> int:
+    return wanted or min(os.cpu_count() or 1, 8)
 
 
 def _course(context: typer.Context) -> Path:

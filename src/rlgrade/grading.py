@@ -53,11 +53,13 @@ class Grader:
         code = {file: content for file, content in submission.files.items() if file != EVIDENCE}
         try:
             with Session(code, project.folder / "probes", self.limits, self.sandbox) as session:
+                session.places = submission.places
                 run = Run(session, hidden_inputs(project, self.seed), Live(project))
                 stages = list(run_stages(project, run, len(project.settings.stages)))
                 assessor = Assessor(project, submission.files, run, stages, project.answer_key())
                 criteria = {criterion: assessor.judge(criterion) for criterion in project.settings.criteria}
-            judged = {"stages": stages, "criteria": criteria, "overall": overall(criteria), "notes": submission.notes}
+            notes = [*submission.notes, *submission.problems]
+            judged = {"stages": stages, "criteria": criteria, "overall": overall(criteria), "notes": notes}
             return self._result(learner, name, "graded", seconds=round(time.monotonic() - started, 1), **judged)
         except Exception as error:
             problem = str(error) if isinstance(error, GraderError) else traceback.format_exc()[-4000:]
@@ -86,7 +88,7 @@ class Grader:
 
     def _job(self, learner: str, folder: Path) -> tuple[Callable[..., Result], tuple[Any, ...]]:
         try:
-            return self.grade, (learner, folder.name, read_submission(folder, self.project.name, self.limits))
+            return self.grade, (learner, folder.name, read_submission(folder, self.project, self.limits))
         except (Refused, OSError) as cause:
             return self._not_run, (learner, folder.name, cause)
 

@@ -8,12 +8,14 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from rlgrade.course import MODEL, SUBMISSION_FILES
+from rlgrade import workbook
+from rlgrade.course import ASSESSMENT, MODEL, SUBMISSION_FILES, Project
 from rlgrade.errors import UsageError
 from rlgrade.sandbox.limits import MB, Limits
 from rlgrade.sandbox.process import Files
 
 MAX_FOLDER_DEPTH = 24
+MAX_NOTEBOOKS = 20
 CLUTTER = {".venv", ".git", "__MACOSX", ".ipynb_checkpoints", "__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini"}
 CLUTTER |= {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", "node_modules"}
 COURSE_FOLDERS = {"learner_template", "reference"}
@@ -23,12 +25,20 @@ class Refused(Exception):
     """The submission is not run at all. The text gives the cause."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Submission:
-    """`files` are named from the folder that holds the model."""
+    """Files are named from the folder that holds the work. `files` has what a `notebook` stands in for as well."""
 
-    files: Files = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    handed_in: Files
+    files: Files
+    notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    notebook: str | None = None
+    places: dict[str, str] = field(default_factory=dict)
+
+    def stand_in(self, notebook: str, extracted: workbook.StandIn, names: list[str]) -> None:
+        self.notebook, self.places = notebook, {k: v for k, v in extracted.places.items() if k.startswith(tuple(names))}
+        self.files |= {name: extracted.files[name] for name in names}
 
 
 def find_learners(path: Path, out: Path) -> tuple[dict[str, Path], list[str]]:
@@ -48,13 +58,59 @@ def find_learners(path: Path, out: Path) -> tuple[dict[str, Path], list[str]]:
     return learners, [entry.name for entry in entries if entry not in folders]
 
 
-def read_submission(folder: Path, project: str, limits: Limits) -> Submission:
+def read_submission(folder: Path, project: Project, limits: Limits) -> Submission:
     if folder.is_symlink():
         raise Refused("The submission is a symbolic link, and links are not followed. Hand in the folder itself.")
     names = _list_files(folder, limits)
-    home = _home(names, project)
+    home = _home(names, project.name)
     files = {name.relative_to(home).as_posix(): (folder / name).read_bytes() for name in names if home in name.parents}
-    return Submission(files, (f"The submission was found in {home}/.",) if home.parts else ())
+    submission = Submission(files, dict(files), [f"The submission was found in {home}/."] if home.parts else [])
+    _read_notebooks(submission, project)
+    return submission
+
+
+def own_submission(folder: Path, project: Project, cells: dict[str, str] | None = None) -> Submission:
+    """A learner's folder as grading would read it, or with the `cells` that a kernel has run for its notebook."""
+    if not folder.is_dir():
+        raise UsageError(f"There is no folder {folder}. Give the one that holds your work, or run `rlgrade start`.")
+    try:
+        submission = read_submission(folder.resolve(), project, project.settings.limits)
+        if cells is not None:
+            names = _open_to_a_notebook(submission, project)
+            submission.stand_in("notebook", workbook.extract(project, "notebook", cells, always=True), names)
+    except (Refused, ValueError) as cause:
+        raise UsageError(f"{folder.resolve()} would be refused at grading. {cause}") from None
+    return submission
+
+
+def _open_to_a_notebook(submission: Submission, project: Project) -> list[str]:
+    return [f for f in (MODEL, ASSESSMENT) if not workbook.holds_work(project, f, submission.handed_in.get(f))]
+
+
+def _read_notebooks(submission: Submission, project: Project) -> None:
+    """A notebook stands in for a file that is missing or still the template, and never overrules written code."""
+    notebooks = [name for name in submission.handed_in if name.lower().endswith(".ipynb") and "/" not in name]
+    worked: dict[str, workbook.StandIn] = {}
+    if len(notebooks) > MAX_NOTEBOOKS:
+        raise Refused(f"It holds more than the limit of {MAX_NOTEBOOKS} notebooks in one folder.")
+    for name in notebooks:
+        try:
+            extracted = workbook.extract(project, name, workbook.saved_cells(submission.handed_in[name]))
+            worked |= {name: extracted} if extracted.files else {}
+        except ValueError as error:
+            submission.problems.append(f"{name} cannot be read as a notebook: {error}.")
+    vacant = _open_to_a_notebook(submission, project) if worked else []
+    fitting = [name for name in worked if worked[name].files.keys() & set(vacant)]
+    chosen = [workbook.WORKBOOK] if workbook.WORKBOOK in fitting else fitting
+    if len(chosen) > 1:
+        raise Refused(f"Several notebooks could be the one to grade: {', '.join(chosen)}.")
+    for name, extracted in worked.items():
+        used = [file for file in vacant if file in extracted.files and name in chosen]
+        if used:
+            submission.stand_in(name, extracted, used)
+            submission.notes.append(f"{name} stands in for {' and '.join(used)}.")
+        if unused := [file for file in extracted.files if file not in used]:
+            submission.notes.append(f"{name} is not used for {' and '.join(unused)}: another file has that code.")
 
 
 def _list_files(folder: Path, limits: Limits) -> list[PurePosixPath]:
@@ -85,8 +141,8 @@ def _home(names: list[PurePosixPath], project: str) -> PurePosixPath:
     """The folder that holds the work, which may lie inside a parent folder or a whole copy of the course."""
     own = [name for name in names if not COURSE_FOLDERS & set(name.parts)]
     for candidates in (own, names):
-        for file in SUBMISSION_FILES:
-            homes = [name.parent for name in candidates if name.name == file]
+        for file in (*SUBMISSION_FILES, "*.ipynb"):
+            homes = sorted({name.parent for name in candidates if name.match(file) and name.parent.name != "lessons"})
             likely = [home for home in homes if not home.parts] or [home for home in homes if home.name == project]
             if len(likely or homes) == 1:
                 return (likely or homes)[0]

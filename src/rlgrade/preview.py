@@ -8,7 +8,7 @@ from pathlib import Path
 from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, Project
 from rlgrade.errors import UsageError
 from rlgrade.grading import now
-from rlgrade.intake import Refused, read_submission
+from rlgrade.intake import own_submission
 from rlgrade.judge.answers import Answers
 from rlgrade.judge.check import Run
 from rlgrade.judge.criteria import Assessor, overall
@@ -23,24 +23,28 @@ from rlgrade.store import write_atomically
 Progress = Callable[[StageResult | CriterionResult], None]
 
 
-def preview(project: Project, folder: Path, names: list[str], answers: Answers, progress: Progress) -> Result:
-    """Tasks other than `names` keep the evidence that they have."""
-    if not (folder / MODEL).is_file():
-        raise UsageError(
-            f"{folder} has no {MODEL}. Give the folder that holds it, or run `rlgrade start {project.name}`."
-        )
-    settings, notes = project.settings, []
-    try:
-        files = read_submission(folder.resolve(), project.name, settings.limits).files
-    except Refused as cause:
-        raise UsageError(f"{folder} would be refused at grading. {cause}") from None
+def preview(
+    project: Project,
+    folder: Path,
+    names: list[str],
+    answers: Answers,
+    progress: Progress,
+    cells: dict[str, str] | None = None,
+) -> Result:
+    """Tasks other than `names` keep the evidence that they have. `cells` are those that a notebook's kernel has run."""
+    if cells is None and not (folder / MODEL).is_file() and not list(folder.glob("*.ipynb")):
+        advice = f"Give the folder that holds your work, or run `rlgrade start {project.name}`."
+        raise UsageError(f"{folder} has no {MODEL} and no notebook. {advice}")
+    settings, submission = project.settings, own_submission(folder, project, cells)
+    files, notes = submission.files, [*submission.notes, *submission.problems]
     try:
         evidence = read_evidence(files, project.name)
     except Failure as damage:
         kept = (folder / EVIDENCE).rename(folder / f"evidence-{source_digest(files.pop(EVIDENCE))[:8]}.unreadable")
         evidence = EvidenceFile(project=project.name)
         notes.append(f"{damage.summary} It was kept as {kept.name}.")
-    with Session(folder, project.folder / "probes", settings.limits) as session:
+    with Session(dict(files) if submission.notebook else folder, project.folder / "probes", settings.limits) as session:
+        session.places = submission.places
         run = Run(session, project.checks("inputs").Inputs(), answers)
         assessor, criteria = Assessor(project, files, run, [], key=None), {}
         if last := max(settings.criteria[name].stage for name in names):

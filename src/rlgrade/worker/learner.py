@@ -66,21 +66,7 @@ class Learner:
             sys.modules[stand_in.__name__] = self.model
 
     def outline(self, file: str) -> dict[str, bool]:
-        """Without running it: the names that a file may define, and for each whether it is more than a stub."""
-        tree = ast.parse((self.folder / file).read_bytes(), str(self.folder / file))
-        names = {}
-        for statement in tree.body:
-            if isinstance(statement, ast.FunctionDef):
-                names[statement.name] = not all(map(_does_nothing, statement.body))
-                continue
-            for node in ast.walk(statement):
-                if isinstance(node, ast.FunctionDef | ast.ClassDef):
-                    names[node.name] = True
-                elif isinstance(node, ast.alias):
-                    names[node.asname or node.name] = True
-                elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-                    names[node.id] = True
-        return names
+        return outline(ast.parse((self.folder / file).read_bytes(), str(self.folder / file)).body)
 
     def describe(self, error: BaseException) -> dict[str, Any]:
         """An exception as plain data, placed at the innermost line that the learner wrote."""
@@ -101,6 +87,23 @@ class Learner:
             # Libraries raise NotImplementedError too, and that is not a stub.
             "stub": isinstance(error, NotImplementedError) and bool(self.relative(frames[-1].filename)),
         }
+
+
+def outline(body: list[ast.stmt]) -> dict[str, bool]:
+    """Without running it: the names that code may define, and for each whether it is more than a stub."""
+    names = {}
+    for statement in body:
+        if isinstance(statement, ast.FunctionDef):
+            names[statement.name] = not all(map(_does_nothing, statement.body))
+            continue
+        for node in ast.walk(statement):
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                names[node.name] = True
+            elif isinstance(node, ast.alias):
+                names[node.asname or node.name] = True
+            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                names[node.id] = True
+    return names
 
 
 def _does_nothing(statement: ast.stmt) -> bool:

@@ -1,0 +1,21 @@
+PYTHON ?= python3
+BIN := .venv/bin
+WHEEL := $(wildcard rlgrade-*.whl)
+
+.PHONY: setup site lab
+
+setup: .venv/installed
+
+.venv/installed: $(WHEEL)
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rlgrade needs Python 3.11 or newer: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet $(WHEEL)
+	touch $@
+
+site: setup
+	$(BIN)/pip install --quiet '$(WHEEL)[site]'
+	$(BIN)/rlgrade site site
+
+lab: setup
+	$(BIN)/pip install --quiet jupyterlab
+	$(BIN)/jupyter lab

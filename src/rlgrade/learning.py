@@ -1,0 +1,211 @@
+"""What a learner's commands do, in a terminal or a notebook. Each returns the exit code."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from rlgrade import store, workbook
+from rlgrade.course import ASSESSMENT, MODEL, PROTOCOL, REPORT, Project
+from rlgrade.errors import UsageError
+from rlgrade.intake import own_submission
+from rlgrade.judge.answers import Recorded
+from rlgrade.judge.check import Run
+from rlgrade.judge.evidence import source_digest
+from rlgrade.judge.failure import Failure
+from rlgrade.judge.session import Session
+from rlgrade.judge.stages import run_stages
+from rlgrade.preview import preview
+from rlgrade.render import terminal
+from rlgrade.results import CriterionResult, StageReport, StageResult, printable
+
+Cells = dict[str, str]
+WATCH_SECONDS = 0.2
+
+
+def start(project: Project) -> int:
+    files = {file.name: file.read_bytes() for file in sorted(project.template.iterdir()) if file.is_file()}
+    for name, content in (files | {workbook.WORKBOOK: workbook.generate(project).encode()}).items():
+        target = project.workspace / name
+        print(f"Created {target}" if _create(target, content) else f"Kept your {target}")
+    print(f"Next: read {project.folder / 'README.md'}, and write stage 1 in {MODEL} or in {workbook.WORKBOOK}.")
+    return 0
+
+
+def start_beside_notebook(project: Project, folder: Path) -> int:
+    for name in (PROTOCOL, REPORT):
+        if _create(folder / name, (project.template / name).read_bytes()):
+            print(f"Created {(folder / name).resolve()}")
+    return 0
+
+
+def check(project: Project, implementation: str | None, stage: str, report: Path | None, watch: bool = False) -> int:
+    file, last = _implementation(project, implementation), _last_stage(project, stage)
+    if report and (report.is_dir() or report.resolve() == file.resolve()):
+        raise UsageError(f"--report {report} is a folder or the file being checked. Give a new file, such as out.json.")
+
+    def once() -> int:
+        file = _implementation(project, implementation)
+        if file.suffix.lower() != ".ipynb":
+            session = Session(file.parent, project.folder / "probes", project.settings.limits, model=file.name)
+            return _check(project, session, last, file.name, report)
+        try:
+            cells = workbook.saved_cells(file.read_bytes())
+        except ValueError as error:
+            raise UsageError(f"{file} cannot be read: {error}. Save it again in Jupyter.") from None
+        return _check(project, _notebook_session(project, file, cells), last, file.name, report)
+
+    return _watch(file, once) if watch else once()
+
+
+def check_cells(project: Project, cells: Cells, stage: str) -> int:
+    session = _notebook_session(project, Path("notebook"), cells)
+    return _check(project, session, _last_stage(project, stage), None, None)
+
+
+def assess(project: Project, submission: Path, task: str | None, cells: Cells | None = None) -> int:
+    from rlgrade.render.pages import Pages
+
+    names = list(project.settings.criteria)
+    choices = {str(number): name for number, name in enumerate(names, start=1)} | {name: name for name in names}
+    if task and task.lower() not in choices:
+        raise UsageError(f"--task is a number from 1 to {len(names)} or one of {', '.join(names)}, not {task!r}.")
+    result = preview(project, submission, [choices[task.lower()]] if task else names, Recorded(project), show, cells)
+    page = (submission / "preview.html").resolve()
+    store.write_atomically(page, Pages(project.course).learner(result))
+    print(*result.notes, f"Overall: {result.overall}. The report is in {page}", sep="\n")
+    print(terminal.after_preview(result, len(names), in_notebook=cells is not None))
+    return int(result.overall != "ready")
+
+
+def pack(project: Project, folder: Path, out: Path | None, cells: Cells | None = None) -> int:
+    from rlgrade import packing
+
+    out = out or folder / f"{project.name}.zip"
+    if out.suffix.lower() != ".zip" or out.is_dir():
+        raise UsageError(f"--out {out} should be a file whose name ends in .zip.")
+    submission = own_submission(folder, project)
+    gaps, files = packing.gaps(project, submission), packing.own_files(folder, submission)
+    if cells is not None:
+        run = own_submission(folder, project, cells).files
+        if any(source_digest(run[f]) != source_digest(submission.files.get(f, b"")) for f in (MODEL, ASSESSMENT)):
+            gaps.insert(0, "No notebook that is saved here has the code that you have run. Save it, and pack again.")
+    print(*(printable(line) for line in [*submission.notes, *(f"! {gap}" for gap in gaps)]), sep="\n", end="")
+    print("\n" if gaps or submission.notes else "", end="")
+    if not files:
+        raise UsageError(f"{folder} holds nothing of yours to pack. Run `rlgrade start {project.name}`.")
+    store.write_zip(out, files)
+    print(printable(f"Packed {', '.join(sorted(files))} into {out.resolve()}"))
+    print(terminal.after_pack(len(gaps)))
+    return int(bool(gaps))
+
+
+def verify_setup(project: Project) -> int:
+    settings = project.settings
+    with Session(project.template, project.folder / "probes", settings.limits) as session:
+        run = Run(session, None, Recorded(project))
+        try:
+            seen = run.probe("environment", "starting the libraries")
+            print("Set-up works: " + ", ".join(f"{name} {seen[name].text()}" for name in seen["names"].texts()))
+            count = project.checks("brief").verify(run, (project.course / settings.brief).read_text("utf-8"))
+        except Failure as failure:
+            print(failure.finding().message)
+            print("Next: run `make setup`, and restore any course file you edited.")
+            return 1
+    print(f"The {count} worked examples in {settings.brief} are right.")
+    print(f"Next: do the tasks in {settings.brief}, then run this with --submission YOUR_FOLDER.")
+    return 0
+
+
+def show(step: StageResult | CriterionResult) -> None:
+    print(terminal.progress(step), flush=True)
+
+
+def _check(project: Project, session: Session, last: int, file: str | None, report: Path | None) -> int:
+    stages = []
+    with session:
+        for result in run_stages(project, Run(session, project.checks("inputs").Inputs(), Recorded(project)), last):
+            stages.append(result)
+            show(result)
+    if report:
+        store.save(report, StageReport(project=project.name, stages=stages))
+    print(terminal.after_check(stages, len(project.settings.stages), file, project.settings.brief), flush=True)
+    return int(any(result.status != "pass" for result in stages))
+
+
+def _notebook_session(project: Project, file: Path, cells: Cells) -> Session:
+    try:
+        extracted = workbook.extract(project, file.name, cells, always=True)
+    except ValueError as error:
+        raise UsageError(f"{file} cannot be read: {error}.") from None
+    helpers = {path.relative_to(file.parent).as_posix(): path.read_bytes() for path in _modules(file.parent)}
+    session = Session(helpers | extracted.files, project.folder / "probes", project.settings.limits)
+    session.places = extracted.places
+    return session
+
+
+def _watch(file: Path, once: Callable[[], int]) -> int:
+    """Until Ctrl-C. Polling works on every system, and on network drives."""
+
+    def state() -> dict[Path, tuple[int, int]]:
+        found = {}
+        for path in [file, *_modules(file.parent), *file.parent.glob("*.ipynb")]:
+            with suppress(OSError):  # An editor may be replacing it.
+                found[path] = path.stat().st_mtime_ns, path.stat().st_size
+        return found
+
+    code = 1
+    with suppress(KeyboardInterrupt):
+        while True:
+            checked = state()
+            try:
+                code = once()
+            except UsageError as error:
+                print(error)
+                code = 2
+            print(f"Watching {printable(str(file.parent.resolve()))} for changes. Ctrl-C stops.\n", flush=True)
+            while (latest := state()) == checked:
+                time.sleep(WATCH_SECONDS)
+            while latest != checked:  # Let the save finish.
+                time.sleep(WATCH_SECONDS)
+                checked, latest = latest, state()
+    return code
+
+
+def _modules(folder: Path) -> list[Path]:
+    return [path for pattern in ("*.py", "[!.]*/*.py") for path in folder.glob(pattern) if path.is_file()]
+
+
+def _create(target: Path, content: bytes) -> bool:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with target.open("xb") as file:
+            file.write(content)
+    except FileExistsError:
+        return False
+    return True
+
+
+def _last_stage(project: Project, stage: str) -> int:
+    count = len(project.settings.stages)
+    numbers = {str(number): number for number in range(1, count + 1)} | {"all": count}
+    if stage.lower() not in numbers:
+        raise UsageError(f"The stage is one of {', '.join(numbers)}, not {stage!r}.")
+    return numbers[stage.lower()]
+
+
+def _implementation(project: Project, choice: str | None) -> Path:
+    """A folder means its model, or its workbook if that is where the work is."""
+    if choice in ("starter", "solution"):
+        return (project.template if choice == "starter" else project.model_submission) / MODEL
+    file = Path(choice) if choice else project.workspace
+    if file.is_dir():
+        file, book = file / MODEL, file / workbook.WORKBOOK
+        if book.is_file() and not (file.is_file() and workbook.holds_work(project, MODEL, file.read_bytes())):
+            with suppress(ValueError):
+                if MODEL in workbook.extract(project, book.name, workbook.saved_cells(book.read_bytes())).files:
+                    return book
+    if not file.is_file():
+        advice = "" if choice else f" Run `rlgrade start {project.name}` to create it, or give --implementation FILE."
+        raise UsageError(f"There is no file {file}.{advice}")
+    return file

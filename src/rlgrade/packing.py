@@ -1,0 +1,65 @@
+"""What goes into a learner's zip, and what it lacks. Nothing is run."""
+
+from pathlib import Path, PurePosixPath
+
+from rlgrade import workbook
+from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, PROTOCOL, REPORT, Project
+from rlgrade.handout import PROJECT_PARTS
+from rlgrade.intake import Submission
+from rlgrade.judge import claims
+from rlgrade.judge.evidence import read_evidence
+from rlgrade.judge.failure import Failure
+from rlgrade.judge.protocol import read_table, read_text, table_digest
+from rlgrade.sandbox.process import Files
+
+LEFT_OUT = {".zip", ".unreadable", ".partial", ".pyc"}
+
+
+def own_files(folder: Path, submission: Submission) -> Files:
+    """The learner's files as they are on disk, without the course's own around them."""
+    in_course = (folder / "project.toml").is_file()
+    names = [PurePosixPath(name) for name in submission.handed_in]
+    return {
+        str(name): submission.handed_in[str(name)]
+        for name in names
+        if not (in_course and name.parts[0] in PROJECT_PARTS) and name.suffix not in LEFT_OUT
+        if name.name != "preview.html" and not any(part.startswith(".") for part in name.parts)
+    }
+
+
+def gaps(project: Project, submission: Submission) -> list[str]:
+    files, found = submission.files, list(submission.problems)
+    notebooks = [name for name in submission.handed_in if name.endswith(".ipynb") and "/" not in name]
+    for file in (MODEL, ASSESSMENT):
+        if not workbook.holds_work(project, file, files.get(file)):
+            lack = f"{file} is still the template." if file in files else f"{file} is missing."
+            empty = f" {', '.join(notebooks)} has none of its functions written either. Is the notebook saved?"
+            found.append(lack + empty * bool(notebooks))
+        elif stubs := workbook.stubs(project, file, files[file]):
+            found.append(f"Not written yet, for {file}: {', '.join(stubs)}.")
+    found += [f"{file} is missing." for file in (PROTOCOL, REPORT, EVIDENCE) if file not in files]
+    for file, examine in ((EVIDENCE, _evidence_gaps), (REPORT, _report_gaps)):
+        try:
+            found += examine(project, submission) if file in files else []
+        except Failure as failure:
+            found.append(failure.summary)
+    return list(dict.fromkeys(found))
+
+
+def _evidence_gaps(project: Project, submission: Submission) -> list[str]:
+    evidence, found = read_evidence(submission.files, project.name), []
+    for name in (name for name, criterion in project.settings.criteria.items() if criterion.task):
+        if not (entry := evidence.entry(name)):
+            found.append(f"{EVIDENCE} has nothing for {name}.")
+        elif changed := entry.changes(submission.files, table_digest(read_table(submission.files, name))):
+            found.append(f"The evidence for {name} is stale: {', '.join(changed)} changed after it was made.")
+            if submission.notebook and {MODEL, ASSESSMENT} & set(changed):
+                found.append(f"{submission.notebook} as saved is not the code that made the evidence. Is it saved?")
+    return found
+
+
+def _report_gaps(project: Project, submission: Submission) -> list[str]:
+    asked = claims.read_sections((project.template / REPORT).read_text("utf-8"))
+    given = claims.read_sections(read_text(submission.files, REPORT, claims.MAX_KB), set(asked))
+    open_claims = [name for name in asked if claims.judge_claim(name, asked[name], given.get(name), None)[1]]
+    return [f"{REPORT} lacks a tick or an explanation for {', '.join(open_claims)}."] if open_claims else []
