@@ -4,7 +4,9 @@ import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
-from support import CRITERIA, PROJECT, copy_submission, edit, grade, python, results, write
+from support import CRITERIA, PROJECT, STAGE_ONE, copy_submission, edit, grade, python, results, write
+
+from rlgrade.audit.variants import edited
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
@@ -19,6 +21,8 @@ def out(tmp_path_factory):
     shutil.copy(PROJECT.model_submission / "report.md", hostile)
     edit(hostile / "report.md", "Four cells", f"{HOSTILE} ![x](x.png) [x](javascript:alert(1)) <script>x</script>")
     copy_submission(folder / "100% #1 é", PROJECT.template)
+    for name in ("both_flags_1", "both_flags_2"):
+        write(folder / name, {"my_model.py": edited(STAGE_ONE, [("live & ~terminated & (", "live & (")])})
     assert grade(folder, out).returncode == 0
     return out
 
@@ -51,7 +55,7 @@ def page(browser):
 def visit(page, out, learner=None):
     page.goto((out / "index.html").as_uri())
     if learner:
-        page.get_by_role("link", name=learner, exact=True).click()
+        page.locator("#class").get_by_role("link", name=learner, exact=True).click()
 
 
 def learners(page):
@@ -81,7 +85,19 @@ def test_the_class_page_filters(page, out):
     page.select_option("#verdict", "revise")
     assert learners(page) == ["doubtful-claims", "late-mask"]
     page.fill("#search", "LATE")
-    assert learners(page) == ["late-mask"] and page.inner_text("#shown") == "1 of 7 shown"
+    assert learners(page) == ["late-mask"] and page.inner_text("#shown") == "1 of 9 shown"
+
+
+def test_the_class_page_counts_mistakes_and_leads_to_the_finding(page, out):
+    visit(page, out)
+    rows = [row.locator("td").all_inner_texts() for row in page.locator("#mistakes tbody tr").all()]
+    assert [(count, what.split()[-1], lesson, who) for count, what, lesson, who in rows] == [
+        ("2", "both_endings_at_once", "rl-01: Two ways to end", "both_flags_1, both_flags_2"),
+        ("1", "mask_after_the_step", "rl-02: Masks and padding", "synthetic-late-mask"),
+    ]
+    page.locator("#mistakes").get_by_role("link", name="synthetic-late-mask").click()
+    mistake = PROJECT.mistakes["mask_after_the_step"]
+    assert page.inner_text("body").count(mistake.what) == 1 and mistake.hint in page.inner_text("#stages")
 
 
 def test_a_report_leads_with_verdicts_and_shows_the_evidence(page, out):

@@ -89,7 +89,7 @@ class Grader:
     def _job(self, learner: str, folder: Path) -> tuple[Callable[..., Result], tuple[Any, ...]]:
         try:
             return self.grade, (learner, folder.name, read_submission(folder, self.project, self.limits))
-        except (Refused, OSError) as cause:
+        except Exception as cause:  # No file may stop the batch.
             return self._not_run, (learner, folder.name, cause)
 
     def _not_run(self, learner: str, name: str, cause: Exception) -> Result:

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
@@ -12,10 +13,19 @@ from markupsafe import Markup
 
 from rlgrade.export import grades_csv
 from rlgrade.render.charts import data_uri
-from rlgrade.results import Batch, Result
+from rlgrade.results import Batch, Finding, Result
 from rlgrade.store import write_atomically
 
 _MARKDOWN = MarkdownIt("js-default").disable(["image", "link", "autolink", "reference", "heading", "lheading"])
+
+
+@dataclass
+class SharedMistake:
+    """A named mistake, the first stage and finding in which it showed, and everyone who made it."""
+
+    stage: int
+    finding: Finding
+    learners: dict[str, str] = field(default_factory=dict)
 
 
 class Pages:
@@ -45,9 +55,22 @@ class Pages:
         script = (self.folder / "index.js").read_text("utf-8")
         digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
         page = self.jinja.get_template("index.html")
-        html = page.render(batch=batch, rows=rows, script=Markup(script), script_digest=digest)
+        mistakes = _commonest_first(rows)
+        html = page.render(batch=batch, rows=rows, mistakes=mistakes, script=Markup(script), script_digest=digest)
         write_atomically(out / "index.html", html)
         write_atomically(out / "grades.csv", grades_csv(batch, rows))
+
+
+def _commonest_first(results: list[Result]) -> list[SharedMistake]:
+    """A learner counts once for a mistake, however many of their functions show it."""
+    shared: dict[str, SharedMistake] = {}
+    for result in results:
+        for stage in result.stages:
+            for finding in stage.findings:
+                if finding.mistake:
+                    mistake = shared.setdefault(finding.mistake, SharedMistake(stage.stage, finding))
+                    mistake.learners[result.learner] = result.name
+    return sorted(shared.values(), key=lambda mistake: (-len(mistake.learners), mistake.stage))
 
 
 def _verdicts_only(result: Result) -> Result:
