@@ -9,23 +9,31 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from symtable import SymbolTable, symtable
+from itertools import accumulate
+from symtable import Symbol, SymbolTable, symtable
 
 from rlgrade.worker.learner import outline
 
 # Digests ignore the order of what this separates, because running a cell again moves it in the kernel's history.
 SEPARATOR = "\n# The next statement of the notebook:\n"
 MAX_STEPS = 200_000
+ARGUMENTS = "its arguments"
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 _MAGIC = re.compile(r"^([ \t]*)(?:\w+ *= *)?(?:[%!]+[a-zA-Z./].*|[\w.]+\?+)$", re.MULTILINE)
 _DEFINITION = re.compile(r"^(?:def|class) +(\w+)", re.MULTILINE)
+_DOTTED = re.compile(r"\b\w+(?:\.\w+){1,4}")
 # Statements that change how all else runs, and give nothing a name.
-_SETTING = re.compile(r"from \S+ import \*|[\w.]*(config\.update|sys\.path\.\w+|environ[\[.]|register_\w+\()")
+_SETTING = re.compile(
+    r"from (__future__|\S+ import \*)|[\w.]*(config\.update|sys\.path\.\w+|environ[\[.]|register_\w+\()"
+)
 
 
 @dataclass
 class Statement:
-    """`now` are the names that it reads as it runs, and `later` those that its functions read when called."""
+    """`now` are the names that it reads as it runs, and `later` those that its functions read when called.
+
+    A function `alters` global names, or ARGUMENTS. `calls` are those made for their effect, with the names passed.
+    """
 
     place: str
     line: int
@@ -34,6 +42,8 @@ class Statement:
     now: set[str] = field(default_factory=set)
     later: set[str] = field(default_factory=set)
     stubs: set[str] = field(default_factory=set)
+    alters: set[str] = field(default_factory=set)
+    calls: list[tuple[str, set[str]]] = field(default_factory=list)
 
 
 def statements(cells: dict[str, str]) -> list[Statement]:
@@ -50,7 +60,13 @@ def statements(cells: dict[str, str]) -> list[Statement]:
             # Kept whole if something needs it, so that importing it reports the error.
             found.append(Statement(place, 1, attempt, set(_DEFINITION.findall(text))))
     modules = {name for one in found if one.text.startswith(("import ", "from ")) for name in one.binds}
+    effects: dict[str, set[str]] = {}
     for one in found:
+        effects |= dict.fromkeys(one.binds, one.alters)
+        for function, passed in one.calls:
+            altered = effects.get(function, set())
+            altered = (altered - {ARGUMENTS} | passed if ARGUMENTS in altered else altered) - modules
+            one.binds, one.now = one.binds | altered, one.now | altered
         if one.binds <= one.now:  # `table.append(x)` changes the table, and `numpy.mean(x)` does not change NumPy.
             one.binds -= modules
     return found
@@ -110,18 +126,39 @@ def _parsed(place: str, text: str) -> Iterator[Statement]:
         table = symtable(source, "cell", "exec")
         binds = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_assigned() or symbol.is_imported()}
         now = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_referenced()}
-        inner = {name for child in table.get_children() for name in _globals(child)}
-        if not isinstance(node, ast.FunctionDef):
+        inner = {symbol.get_name() for child in table.get_children() for symbol in _globals(child)}
+        # `import a.b` is needed wherever `a.b` is written, even if `import a` comes after it.
+        if isinstance(node, ast.Import):
+            binds |= {alias.name for alias in node.names if not alias.asname}
+        else:
+            chains = (list(accumulate(chain.split("."), "{}.{}".format)) for chain in _DOTTED.findall(source))
+            inner |= {name for chain in chains for name in chain[1:]}
+        stubs = {name for name, is_written in outline([node]).items() if not is_written}
+        if isinstance(node, ast.FunctionDef):
+            yield Statement(place, first, source, binds, now, inner, stubs, alters=_altered(node, table))
+        else:
             changed = set(_changed(node)) & now
             # A loop or a branch may leave a name as it was, so what came before still counts.
             partial = isinstance(node, ast.If | ast.For | ast.While | ast.Try | ast.AugAssign)
-            binds, now = binds | changed, now | inner - binds | (binds if partial else set())
-        stubs = {name for name, is_written in outline([node]).items() if not is_written}
-        yield Statement(place, first, source, binds, now, inner, stubs)
+            now |= (inner - binds if isinstance(node, ast.ClassDef) else inner) | (binds if partial else set())
+            yield Statement(place, first, source, binds | changed, now, inner, stubs, calls=list(_bare_calls(node)))
 
 
-def _globals(table: SymbolTable) -> Iterator[str]:
-    yield from (symbol.get_name() for symbol in table.get_symbols() if symbol.is_global())
+def _altered(function: ast.FunctionDef, table: SymbolTable) -> set[str]:
+    symbols, changed = [symbol for child in table.get_children() for symbol in _globals(child)], set(_changed(function))
+    names = {symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.get_name() in changed}
+    return names | ({ARGUMENTS} if changed & {argument.arg for argument in function.args.args} else set())
+
+
+def _bare_calls(statement: ast.stmt) -> Iterator[tuple[str, set[str]]]:
+    for node in [] if isinstance(statement, ast.ClassDef) else ast.walk(statement):
+        match node:
+            case ast.Expr(ast.Call(ast.Name(function), arguments)):
+                yield function, {argument.id for argument in arguments if isinstance(argument, ast.Name)}
+
+
+def _globals(table: SymbolTable) -> Iterator[Symbol]:
+    yield from (symbol for symbol in table.get_symbols() if symbol.is_global())
     for child in table.get_children():
         yield from _globals(child)
 
