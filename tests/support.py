@@ -2,12 +2,16 @@
 
 import json
 import shutil
+import site
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
+import nbformat
+
 from rlgrade.audit.variants import edited
-from rlgrade.course import Project
+from rlgrade.course import SUBMISSION_FILES, Project
 from rlgrade.judge.session import Session
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -17,6 +21,12 @@ TEMPLATE = (PROJECT.template / "my_model.py").read_text("utf-8")
 # Stage 1 solved and the rest as stubs: quick to grade.
 STAGE_ONE = SOLUTION.partition("@jax.jit\ndef log_probability")[0] + TEMPLATE.partition("# Stage 2: the collector")[2]
 CRITERIA = list(PROJECT.settings.criteria)
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 def python(*arguments, **options):
@@ -55,18 +65,29 @@ def messages(*parts):
     return "\n".join(finding["message"] for part in parts for finding in part["findings"])
 
 
-class WarmSession(Session):
-    """One worker for many models, which saves starting JAX for each."""
+def long_session(folder):
+    """One worker for many tests, which saves starting JAX for each."""
+    limits = PROJECT.settings.limits.model_copy(update={"submission_seconds": 1e6})
+    return Session(folder, PROJECT.folder / "probes", limits)
 
-    def __init__(self, folder):
-        limits = PROJECT.settings.limits.model_copy(update={"submission_seconds": 1e6})
-        super().__init__(folder, PROJECT.folder / "probes", limits)
-        self.models = 0
 
-    def use(self, source):
-        self.models += 1
-        if self.models % 20 == 0:  # Compiled programs pile up.
-            self.close()
-        self.model, self._loaded = f"model_{self.models}.py", None
-        write(self.code, {self.model: source})
-        return self
+def new_environment(folder):
+    """Its dependencies are links to ours, which spares the test a download. rlgrade itself is not among them."""
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    packages = Path(sysconfig.get_path("purelib", vars={"base": str(folder)}))
+    ours = Path(site.getsitepackages()[0])
+    how = "--link" if ours.stat().st_dev == folder.stat().st_dev else "--reflink=auto"
+    run("cp", "--archive", how, *(entry for entry in ours.iterdir() if "rlgrade" not in entry.name), packages)
+    return packages
+
+
+def copy_course(folder, *parts):
+    for part in ("projects", "assessments", "learner_template", "reports", "handout", *parts):
+        shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("out", "__pycache__"))
+    for name in (*SUBMISSION_FILES, "workbook.ipynb"):  # Someone's own attempt.
+        (folder / "projects" / PROJECT.name / name).unlink(missing_ok=True)
+    return folder
+
+
+def notebook(*cells):
+    return nbformat.writes(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells]))

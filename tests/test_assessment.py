@@ -4,9 +4,8 @@ import json
 import shutil
 
 import pytest
-from support import CRITERIA, PROJECT, SOLUTION, WarmSession, copy_submission, edit, write
+from support import CRITERIA, PROJECT, SOLUTION, copy_submission, edit, long_session, write
 
-from rlgrade import commands
 from rlgrade.audit.variants import right_variants
 from rlgrade.grading import hidden_inputs
 from rlgrade.intake import read_submission
@@ -24,7 +23,7 @@ class Bench:
     """The model submission in a folder of its own, with a worker that stays warm from one test to the next."""
 
     def __init__(self, folder, source=SOLUTION, stages=None):
-        self.folder, self.session = write(copy_submission(folder), {"my_model.py": source}), WarmSession(folder)
+        self.folder, self.session = write(copy_submission(folder), {"my_model.py": source}), long_session(folder)
         self.stages = stages or list(run_stages(PROJECT, self.run(public=True), 5))
 
     def run(self, public):
@@ -33,7 +32,7 @@ class Bench:
         return Run(self.session, hidden_inputs(PROJECT, "tests"), Live(PROJECT))
 
     def assessor(self, public=False):
-        files = read_submission(self.folder, PROJECT.name, PROJECT.settings.limits).files
+        files = read_submission(self.folder, PROJECT, PROJECT.settings.limits).files
         return Assessor(PROJECT, files, self.run(public), self.stages, None if public else PROJECT.answer_key())
 
     def make_evidence(self):
@@ -77,21 +76,6 @@ def bench(warm):
     bench, clean = warm
     copy_submission(bench.folder, clean)
     return bench
-
-
-def test_the_recording_is_fresh(tmp_path):
-    fresh = json.loads(commands.record(PROJECT, copy_submission(tmp_path)).text())["answers"]
-    recorded = Recorded(PROJECT).answers
-    assert fresh.keys() == recorded.keys(), "run `make record`"
-    for question, answer in fresh.items():
-        assert _numbers(answer) == pytest.approx(_numbers(recorded[question]), abs=2e-5), (
-            f"run `make record`: {question}"
-        )
-
-
-def _numbers(value):
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else None
-    return [float(value)] if items is None else [number for item in items for number in _numbers(item)]
 
 
 CODE_FAULTS = {

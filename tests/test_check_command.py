@@ -1,9 +1,12 @@
 """check.py and check_assessments.py, as a learner runs them."""
 
 import json
-import shutil
+import os
+import re
+import signal
 import subprocess
 import sys
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -13,8 +16,10 @@ from support import (
     SOLUTION,
     STAGE_ONE,
     TEMPLATE,
+    copy_course,
     copy_submission,
     edit,
+    long_session,
     messages,
     python,
     rlgrade,
@@ -22,6 +27,8 @@ from support import (
 )
 
 from rlgrade.audit.variants import edited
+from rlgrade.judge.answers import Recorded
+from rlgrade.judge.check import Run
 
 CHECK = PROJECT.folder / "tests" / "check.py"
 ASSESS = ROOT / "assessments" / "check_assessments.py"
@@ -42,11 +49,7 @@ def statuses(stages):
 @pytest.fixture
 def handout(tmp_path):
     """The course without its reference."""
-    for folder in ("projects", "assessments", "learner_template", "reports"):
-        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("out", "__pycache__"))
-    for file in PROJECT.template.iterdir():
-        (tmp_path / "projects" / PROJECT.name / file.name).unlink(missing_ok=True)
-    return tmp_path
+    return copy_course(tmp_path)
 
 
 def test_the_solution_passes():
@@ -63,12 +66,15 @@ def test_the_template_is_not_implemented(tmp_path):
 def test_a_failure_shows_input_result_expectation_and_clause(tmp_path):
     done, stages = check(tmp_path, edited(SOLUTION, [("live & ~terminated & (", "live & (")]), 3)
     assert (done.returncode, statuses(stages)) == (1, ["fail", "skipped", "pass"])
-    assert messages(stages[0]).splitlines()[1:4] == [
+    assert messages(stages[0]).splitlines()[2:5] == [
         "  Input:    step(State(position=2, elapsed=1, done=False), action=1, horizon=2)",
         "  Got:      terminated=True, truncated=True, done=True",
         "  Expected: terminated=True, truncated=False, done=True",
     ]
     assert "Contract: Reaching the goal is termination" in done.stdout
+    (finding,) = stages[0]["findings"]
+    assert finding["mistake"] == "both_endings_at_once" and "Hint: " in done.stdout
+    assert f"Lesson:   projects/{PROJECT.name}/lessons/rl-01.ipynb#Two-ways-to-end" in done.stdout
     assert "rollout was skipped, because step did not pass" in messages(stages[1])
     assert stages[1]["checks"]["returns_are_suffix_sums"] == "pass"
 
@@ -167,3 +173,56 @@ def test_the_templates_preview_is_incomplete_and_a_damaged_evidence_file_is_kept
     done = python(ASSESS, "--submission", folder)
     assert (done.returncode, done.stdout.count(": incomplete")) == (1, 7)
     assert [file.read_text() for file in folder.glob("evidence*")] == ["{half"]
+
+
+def test_a_solution_that_recompiles_on_every_call_stays_inside_the_memory_limit(tmp_path):
+    """Without help, these updates keep about 600 MB of programs beside JAX's own 300."""
+    unjitted = re.sub(r"@partial\(jax.jit, .*\n(?=def (rollout|exact_return))", "", SOLUTION)
+    with long_session(write(tmp_path, {"my_model.py": unjitted})) as session:
+        session.limits = session.limits.model_copy(update={"memory_mb": 750})
+        run = Run(session, None, Recorded(PROJECT), seconds=300)
+        seen = run.probe("train", "train(updates=130)", options={"updates": 130}, horizon=8)
+        assert seen["history"].array("history", (131,))[-1] > 0.95
+
+
+def test_watch_checks_again_after_each_save_until_ctrl_c(tmp_path):
+    file = write(tmp_path, {"my_model.py": TEMPLATE}) / "my_model.py"
+    command = [sys.executable, CHECK, "--implementation", file, "--stage", "1", "--watch"]
+    # A background job inherits an ignored SIGINT.
+    options = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), "text": True}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options) as watcher:
+
+        def next_round():
+            return "".join(takewhile(lambda line: not line.startswith("Watching"), watcher.stdout))
+
+        try:
+            assert "not implemented" in next_round()
+            file.unlink()
+            assert "There is no file" in next_round()
+            write(tmp_path, {"my_model.py": "from helper import *", "helper.py": "def reset(:"})
+            assert "helper.py, line 1" in next_round()
+            write(tmp_path, {"helper.py": STAGE_ONE})
+            assert "boundary contract: pass" in next_round()
+            watcher.send_signal(signal.SIGINT)
+            assert (watcher.wait(60), watcher.stdout.read().strip()) == (0, "")
+        finally:
+            watcher.kill()
+
+
+def test_a_learners_commands_import_nothing_that_only_unix_has(tmp_path):
+    """Libraries may, behind their own guards. mypy checks the calls, with `--platform win32`."""
+    guard = """
+import builtins
+real = builtins.__import__
+def guarded(name, globals=None, *arguments, **options):
+    if name in ("fcntl", "grp", "pty", "pwd", "resource", "sandlock", "termios"):
+        assert not (globals or {}).get("__name__", "").startswith("rlgrade"), name
+    return real(name, globals, *arguments, **options)
+builtins.__import__ = guarded
+"""
+    # The worker gets the guard too.
+    environment = os.environ | {"PYTHONPATH": str(write(tmp_path / "guard", {"sitecustomize.py": guard}))}
+    folder = copy_submission(tmp_path / "mine")
+    done = python(ASSESS, "--submission", folder, "--task", 1, env=environment)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "AssertionError: pwd" in python("-c", "__name__ = 'rlgrade'; import pwd", env=environment).stderr

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from support import PROJECT, WarmSession, copy_submission
+from support import PROJECT, copy_submission, long_session
 
 from rlgrade.grading import hidden_inputs, now
 from rlgrade.intake import read_submission
@@ -28,7 +28,7 @@ pytestmark = pytest.mark.xdist_group("forgery")
 JUNK = [None, True, -1, 7, 0.5, 1e6, 10**400, float("nan"), float("inf"), "", "\ud800<b>", [], [[]], [[1], []], {}]
 SMALL = {"large": {"batch_size": 2048, "horizon": 4}, "very_long": {"batch_size": 64, "horizon": 12}}
 INPUTS = hidden_inputs(PROJECT, "tests").model_copy(update=SMALL)
-FILES = read_submission(PROJECT.model_submission, PROJECT.name, PROJECT.settings.limits).files
+FILES = read_submission(PROJECT.model_submission, PROJECT, PROJECT.settings.limits).files
 
 
 def corrupted(value, rng, junk):
@@ -71,7 +71,7 @@ class Replay:
 
 @pytest.fixture(scope="module")
 def replay(tmp_path_factory):
-    with WarmSession(copy_submission(tmp_path_factory.mktemp("model"))) as real:
+    with long_session(copy_submission(tmp_path_factory.mktemp("model"))) as real:
         session = Replay(real)
         assert {stage.status for stage in run_stages(PROJECT, Run(session, INPUTS, Live(PROJECT)), 5)} == {"pass"}
         yield session

@@ -1,39 +1,14 @@
 """Installed outside the checkout, the grader works and a submission still cannot read the reference."""
 
 import shutil
-import site
-import subprocess
-import sys
-import sysconfig
-from pathlib import Path
 
 import pytest
-from support import PROJECT, ROOT, STAGE_ONE, messages, results, write
+from support import PROJECT, ROOT, STAGE_ONE, messages, new_environment, results, run, write
 
 from rlgrade.sandbox.backends import why_unusable
 
-SOURCES = ["src", "projects", "assessments", "learner_template", "reference", "reports"]
+SOURCES = ["src", "projects", "assessments", "learner_template", "reference", "reports", "handout", "docs"]
 SOURCES += ["pyproject.toml", "README.md", ".gitignore"]
-
-
-def run(*command, cwd=None):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, cwd=cwd)
-    assert done.returncode == 0, done.stdout + done.stderr
-
-
-def new_environment(folder):
-    """Its dependencies are links to ours, which spares the test a download. rlgrade itself is not among them."""
-    run(sys.executable, "-m", "venv", "--without-pip", folder)
-    packages = Path(sysconfig.get_path("purelib", vars={"base": str(folder)}))
-    ours = Path(site.getsitepackages()[0])
-    run(
-        "cp",
-        "--archive",
-        "--link" if ours.stat().st_dev == folder.stat().st_dev else "--reflink=auto",
-        *(entry for entry in ours.iterdir() if "rlgrade" not in entry.name),
-        packages,
-    )
-    return packages
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

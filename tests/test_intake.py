@@ -20,7 +20,7 @@ CLUTTER = [
 
 
 def read(folder):
-    return read_submission(folder, PROJECT.name, Limits(submission_mb=1, submission_files=50))
+    return read_submission(folder, PROJECT, Limits(submission_mb=1, submission_files=50))
 
 
 @pytest.mark.parametrize("inside", ["", "übung 1/", f"course/projects/{PROJECT.name}/"])

@@ -55,9 +55,11 @@ class Bench(Session):
             return Run(self, self.project.checks("inputs").Inputs(), Recorded(self.project))
         return Run(self, hidden_inputs(self.project, seed), Live(self.project))
 
+    def stages(self, seed: str | None) -> Iterator[StageResult]:
+        return run_stages(self.project, self.inputs(seed), len(self.project.settings.stages))
+
     def first_not_passed(self, seed: str | None) -> StageResult | None:
-        stages = run_stages(self.project, self.inputs(seed), len(self.project.settings.stages))
-        return next((stage for stage in stages if stage.status != "pass"), None)
+        return next((stage for stage in self.stages(seed) if stage.status != "pass"), None)
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from rlgrade.grading import Grader
 from rlgrade.intake import read_submission
 from rlgrade.judge.answers import Recorded
 from rlgrade.judge.claims import has_words, read_sections
-from rlgrade.judge.stages import run_stages, stage_checks, unprovoked_names
+from rlgrade.judge.stages import stage_checks, unprovoked_names
 from rlgrade.notebook import headings
 from rlgrade.recording import record
 from rlgrade.results import StageResult
@@ -71,10 +71,8 @@ def no_false_alarms(project: Project, benches: Benches, seeds: list[str], progre
 
 
 def template_fails(project: Project, benches: Benches) -> Line:
-    def stages(bench: Bench, source: str) -> list[StageResult]:
-        return list(run_stages(project, bench.use(source).inputs(None), len(project.settings.stages)))
-
-    (results,) = benches.map(stages, [(project.template / MODEL).read_text("utf-8")])
+    template = (project.template / MODEL).read_text("utf-8")
+    (results,) = benches.map(lambda bench, source: list(bench.use(source).stages(None)), [template])
     problems = (None if s.status == "not_implemented" else f"stage {s.stage} is {s.status}" for s in results)
     return Line.of("The template's stages are not implemented", problems)
 

@@ -1,0 +1,96 @@
+"""The handout, unpacked and installed elsewhere, as a learner gets it."""
+
+import ast
+import io
+import re
+import subprocess
+import zipfile
+from pathlib import PurePosixPath
+
+import pytest
+from support import PROJECT, SOLUTION, copy_course, copy_submission, new_environment, python, run, write
+
+pytestmark = pytest.mark.xdist_group("handout")
+FOLDER = f"projects/{PROJECT.name}"
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    """From a course in which the instructor has left an attempt of their own."""
+    course = copy_course(tmp_path_factory.mktemp("course"), "reference", "docs")
+    copy_submission(course / FOLDER)
+    write(course, {f"{FOLDER}/workbook.ipynb": SOLUTION, f"{FOLDER}/lessons/.ipynb_checkpoints/a.ipynb": SOLUTION})
+    write(course, {"reports/out/results/synthetic.json": "{}"})
+    out = course / "handout.zip"
+    assert (
+        python("-c", f"from rlgrade.cli import main; main(['handout', {str(out)!r}], {str(course)!r})").returncode == 0
+    )
+    return zipfile.ZipFile(out)
+
+
+@pytest.fixture(scope="module")
+def texts(archive):
+    """Of every file, those in the wheel too."""
+    files = {name.partition("/")[2]: archive.read(name) for name in archive.namelist()}
+    (wheel,) = [zipfile.ZipFile(io.BytesIO(files.pop(name))) for name in list(files) if name.endswith(".whl")]
+    return {name: content.decode() for name, content in (files | {n: wheel.read(n) for n in wheel.namelist()}).items()}
+
+
+def test_it_holds_no_reference_key_or_solving_code(texts):
+    assert not [name for name in texts if re.search("reference|oracle|answers.toml|evidence.json|/out/", name)]
+    sources = [*PROJECT.model_submission.glob("*.py"), *PROJECT.reference.glob("oracle/*.py")]
+    bodies = [
+        statement
+        for file in sources
+        for function in ast.walk(ast.parse(file.read_text("utf-8")))
+        if isinstance(function, ast.FunctionDef)
+        for statement in function.body
+    ]
+    secrets = {line for line in map(ast.unparse, bodies) if len(line) > 45 and line[0] not in "'\""}
+    secrets |= {entry["hint"] for entry in PROJECT.answer_key().values()}
+    everything = "\n".join(texts.values()).replace('\\"', "'").replace('"', "'")
+    assert len(secrets) > 100 and [secret for secret in secrets if secret in everything] == []
+    assert "[x] (" not in everything
+
+
+def test_its_links_stay_inside_it(archive, tmp_path):
+    archive.extractall(tmp_path)
+    pages = [*tmp_path.rglob("*.md"), *tmp_path.rglob("lessons/*.ipynb")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\(([\w./-]+)[)#]", page.read_text("utf-8"))]
+    # The workbook's text is written for the project's folder.
+    broken = [(p.name, link) for p, link in links if not (p.parent / link).exists() and p.parent.name != "handout"]
+    assert len(links) > 10 and broken == []
+    assert {PurePosixPath(name).parts[0] for name in archive.namelist()} == {"rlgrade-course"}
+
+
+def test_a_learner_gets_from_the_template_to_ready(archive, tmp_path):
+    archive.extractall(tmp_path / "my courses é")
+    (course,) = (tmp_path / "my courses é").iterdir()
+    new_environment(course / ".venv")
+    interpreter, (wheel,) = course / ".venv" / "bin" / "python", course.glob("*.whl")
+    run(interpreter, "-m", "pip", "install", "--no-index", wheel)
+
+    def learner(*arguments, cwd=course):
+        return subprocess.run([interpreter, *map(str, arguments)], capture_output=True, text=True, cwd=cwd)
+
+    check, tool = course / FOLDER / "tests" / "check.py", course / ".venv" / "bin" / "rlgrade"
+    assert learner(tool, "start", PROJECT.name).returncode == 0
+    untouched = learner(check, cwd=tmp_path)
+    assert (untouched.returncode, untouched.stdout.count(": not implemented")) == (1, 5)
+    write(tmp_path, {"class/synthetic/my_model.py": ""})
+    for refused in (
+        learner(check, "--implementation", "solution"),
+        learner(tool, "grade", tmp_path / "class", "--project", PROJECT.name, "--out", tmp_path / "out"),
+        learner(tool, "audit", PROJECT.name),
+        learner(tool, "handout", "again.zip"),
+    ):
+        assert refused.returncode == 2 and "instructors' copy" in refused.stderr
+
+    copy_submission(course / FOLDER)
+    (course / FOLDER / "evidence.json").unlink()
+    assert learner(check, cwd=tmp_path).returncode == 0
+    preview = learner("assessments/check_assessments.py", "--submission", FOLDER)
+    assert preview.returncode == 0 and "Overall: ready" in preview.stdout
+    assert learner(tool, "pack", PROJECT.name, cwd=tmp_path).returncode == 0
+    packed = zipfile.ZipFile(course / FOLDER / f"{PROJECT.name}.zip").namelist()
+    assert packed == ["assessment.py", "evidence.json", "my_model.py", "protocol.toml", "report.md", "workbook.ipynb"]
