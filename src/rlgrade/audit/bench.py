@@ -35,7 +35,7 @@ class Bench(Session):
         self.models += 1
         if self.models % MODELS_PER_WORKER == 0:
             self.close()
-        self.model, self._loaded, self._spent, self._received = f"model_{self.models}.py", None, 0, 0
+        self.model, self._loaded = f"model_{self.models}.py", None
         (self.folder / self.model).write_text(source, "utf-8")
         return self
 
@@ -56,6 +56,7 @@ class Bench(Session):
         return Run(self, hidden_inputs(self.project, seed), Live(self.project))
 
     def stages(self, seed: str | None) -> Iterator[StageResult]:
+        self._spent, self._received = 0, 0  # Each run has a whole submission's allowance.
         return run_stages(self.project, self.inputs(seed), len(self.project.settings.stages))
 
     def first_not_passed(self, seed: str | None) -> StageResult | None:

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ from rlgrade.sandbox.backends import Sandbox
 
 # Fixed, so that the plain audit gives one result.
 SEED = "audit"
+# Seeds that share a worker share its compiled programs, which also pile up in it.
+SEEDS_PER_WORKER = 10
 Progress = Callable[[str], None]
 
 
@@ -59,15 +62,20 @@ def right_ones_pass(project: Project, benches: Benches, progress: Progress) -> L
 
 
 def no_false_alarms(project: Project, benches: Benches, seeds: list[str], progress: Progress) -> Line:
-    def examine(bench: Bench, item: tuple[str, str, str]) -> str | None:
-        name, source, seed = item
-        with bench.alone(source):
-            stuck = bench.first_not_passed(seed)
+    def alarm(bench: Bench, name: str, seed: str) -> str | None:
+        stuck = bench.first_not_passed(seed)
         progress(f"seed   {seed}  {name}{'  FALSE ALARM' if stuck else ''}")
         return f"{name} with --seed {seed}: {_described(stuck)}" if stuck else None
 
-    runs = [(name, source, seed) for seed in seeds for name, source in solutions(project).items()]
-    return Line.of(f"Right solutions pass with {len(seeds)} new hidden seeds", benches.map(examine, runs))
+    def examine(bench: Bench, item: tuple[str, str, list[str]]) -> list[str | None]:
+        name, source, some_seeds = item
+        with bench.alone(source):
+            return [alarm(bench, name, seed) for seed in some_seeds]
+
+    groups = [seeds[start : start + SEEDS_PER_WORKER] for start in range(0, len(seeds), SEEDS_PER_WORKER)]
+    runs = [(name, source, group) for group in groups for name, source in solutions(project).items()]
+    alarms = chain.from_iterable(benches.map(examine, runs))
+    return Line.of(f"Right solutions pass with {len(seeds)} new hidden seeds", alarms)
 
 
 def template_fails(project: Project, benches: Benches) -> Line:
