@@ -54,6 +54,9 @@ def _estimator(run: Run) -> Any:
 def repeated_draws(run: Run) -> Failure | None:
     call, _, history, _ = train(run, CREEPING_RUN | {"seed": run.inputs.seeds[0]})
     gains = np.diff(history)
+    slope = np.array(run.ask("exact", logits=[0.0, 0.0, 0.0], horizon=USUAL["horizon"])["gradient"])
+    if abs(gains.mean()) < CREEPING_RUN["learning_rate"] * slope @ slope / 4:
+        return None  # Steps that are too short gain alike on any batch. Other checks fail them for their size.
     spread = run.ask("increment_spread", **USUAL, learning_rate=CREEPING_RUN["learning_rate"])
     # A rounded history makes equal gains likelier. Fresh gains have a density of at most 0.4 / spread.
     grain = next((10.0**-digits for digits in (4, 5, 6) if not differs(history.round(digits), history, 4e-8).any()), 0)

@@ -16,12 +16,13 @@ from rlgrade.judge.check import Run
 from rlgrade.judge.session import Session
 from rlgrade.judge.stages import run_stages
 from rlgrade.results import StageResult
+from rlgrade.sandbox.limits import MB
 from rlgrade.sandbox.watchdog import CANCELLED
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
-# Compiled programs pile up in a worker.
-MODELS_PER_WORKER = 10
+# Compiled programs pile up in a worker. Past this share of the memory limit, they could fail the next run.
+CROWDED = 1 / 3
 
 
 class Bench(Session):
@@ -33,8 +34,6 @@ class Bench(Session):
 
     def use(self, source: str) -> Self:
         self.models += 1
-        if self.models % MODELS_PER_WORKER == 0:
-            self.close()
         self.model, self._loaded = f"model_{self.models}.py", None
         (self.folder / self.model).write_text(source, "utf-8")
         return self
@@ -56,6 +55,8 @@ class Bench(Session):
         return Run(self, hidden_inputs(self.project, seed), Live(self.project))
 
     def stages(self, seed: str | None) -> Iterator[StageResult]:
+        if self._worker and self._worker.memory > CROWDED * self.limits.memory_mb * MB:
+            self.close()
         self._spent, self._received = 0, 0  # Each run has a whole submission's allowance.
         return run_stages(self.project, self.inputs(seed), len(self.project.settings.stages))
 

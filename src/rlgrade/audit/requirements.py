@@ -27,7 +27,7 @@ from rlgrade.sandbox.backends import Sandbox
 
 # Fixed, so that the plain audit gives one result.
 SEED = "audit"
-# Seeds that share a worker share its compiled programs, which also pile up in it.
+# Seeds that share a worker share its compiled programs.
 SEEDS_PER_WORKER = 10
 Progress = Callable[[str], None]
 

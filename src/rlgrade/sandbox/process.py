@@ -70,6 +70,10 @@ class Worker:
     def charged(self) -> float:
         return self._watchdog.charged
 
+    @property
+    def memory(self) -> int:
+        return self._watchdog.memory
+
     def request(self, message: dict[str, Any], seconds: float) -> dict[str, Any]:
         assert self._process.stdin and self._process.stdout
         frame = wire.encode(message)

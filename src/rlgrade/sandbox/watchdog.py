@@ -28,7 +28,7 @@ class Watchdog(threading.Thread):
     def __init__(self, pid: int, limits: Limits, scratch: Path, output: IO[bytes]) -> None:
         super().__init__(daemon=True)
         self.root, self.limits, self.scratch, self.output = psutil.Process(pid), limits, scratch, output
-        self.charged = 0.0
+        self.charged, self.memory = 0.0, 0
         self.deadline: float | None = None
         self.breach: str | None = None
         self.stopped = threading.Event()
@@ -37,12 +37,12 @@ class Watchdog(threading.Thread):
         cpu, clock = 0.0, time.monotonic()
         while not self.stopped.wait(TICK):
             tree = self.tree()
-            new_cpu, memory, threads = _usage(tree)
+            new_cpu, self.memory, threads = _usage(tree)
             # A longer gap means that we were suspended, which is not the learner's doing.
             wall = min(time.monotonic() - clock, 1.0) if self.deadline is not None else 0.0
             self.charged += max(new_cpu - cpu, wall * WAITING_SHARE if any(map(_wants_to_run, tree)) else wall)
             cpu, clock = new_cpu, time.monotonic()
-            self.breach = self.breach or self._breach(tree, memory, threads)
+            self.breach = self.breach or self._breach(tree, self.memory, threads)
             if self.breach or CANCELLED.is_set():
                 self.kill()
 
