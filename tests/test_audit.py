@@ -110,3 +110,10 @@ def test_a_root_cause_is_named_once_and_its_echo_is_not():
     findings = [finding for stage in stages for finding in stage.findings]
     assert [finding.mistake for finding in findings if finding.mistake] == ["actions_swapped"]
     assert "If it is built on log_probability, put that right first" in stages[2].findings[0].message
+
+
+def test_what_earlier_solutions_left_in_a_worker_does_not_fail_the_next():
+    hoard = "import sys, time; sys.hoard = getattr(sys, 'hoard', 0), b'x' * 700 * 2**20; time.sleep(0.3)"
+    with benches(PROJECT, 1) as pool:
+        stages = pool.map(lambda bench, source: next(bench.use(source).stages(None)), [f"{STAGE_ONE}\n{hoard}"] * 3)
+        assert [stage.status for stage in stages] == ["pass"] * 3

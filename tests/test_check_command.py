@@ -162,10 +162,27 @@ def test_one_task_keeps_the_others_evidence_and_a_preview_never_says_accept(tmp_
     before = json.loads((folder / "evidence.json").read_text())["tasks"]
     edit(folder / "report.md", "[x] (b) One enters", "[ ] (b) One enters", "[ ] (a) Both ran", "[x] (a) Both ran")
     done = python(ASSESS, "--submission", folder, "--task", 1)
-    assert done.returncode == 0 and "Boundary: ready" in done.stdout
+    assert done.returncode == 0 and "Boundary: ready" in done.stdout and "Overall" not in done.stdout
     after = json.loads((folder / "evidence.json").read_text())["tasks"]
     assert after["evaluation"] == before["evaluation"] and after["boundary"]["made_at"] != before["boundary"]["made_at"]
     assert "accept" not in done.stdout + (folder / "preview.html").read_text("utf-8")
+
+
+def test_the_preview_tells_sound_evidence_from_an_open_claim(tmp_path):
+    folder = copy_submission(tmp_path / "mine")
+    edit(folder / "report.md", "[x] (b) One enters", "[ ] (b) One enters")
+    done = python(ASSESS, "--submission", folder, "--task", 1)
+    assert done.returncode == 1 and "Boundary: incomplete\n  The evidence holds." in done.stdout
+
+
+def test_pack_warns_of_an_inconsistent_preview_until_it_is_put_right(tmp_path):
+    folder = copy_submission(tmp_path / "mine")
+    ticks = "[ ] (a) Both ran", "[x] (a) Both ran"
+    for change, code in ((ticks, 1), (ticks[::-1], 0)):
+        edit(folder / "report.md", *change)
+        assert python(ASSESS, "--submission", folder, "--task", 1).returncode == code
+        done = rlgrade("pack", PROJECT.name, "--submission", folder)
+        assert (done.returncode, done.stdout.count("boundary said inconsistent")) == (code, code)
 
 
 def test_the_templates_preview_is_incomplete_and_a_damaged_evidence_file_is_kept(tmp_path):

@@ -114,6 +114,7 @@ def clipping(model: Any, conditions: Conditions) -> Evidence:
         "refreshed_ratios": array,            # the same two, after old_logp is recomputed from the changed policy
         "refreshed_loss": number,
     }
+    jax.grad takes only floats, so it cannot take the whole records. See "Records are constants" in lesson 4.
     """
     raise NotImplementedError
 
@@ -139,5 +140,6 @@ def evaluation(model: Any, conditions: Conditions) -> Evidence:
                              "between_agents": standard deviation of its agents' final exact returns}},
         "paired_differences": [...],          # for each training seed, in order: ppo's held-out mean minus reinforce's
     }
+    A standard deviation may divide by n or by n - 1.
     """
     raise NotImplementedError

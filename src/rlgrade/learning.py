@@ -73,7 +73,7 @@ def assess(project: Project, submission: Path, task: str | None, cells: Cells | 
     result = preview(project, submission, [choices[task.lower()]] if task else names, Recorded(project), show, cells)
     page = (submission / "preview.html").resolve()
     store.write_atomically(page, Pages(project.course).learner(result))
-    print(*result.notes, f"Overall: {result.overall}. The report is in {page}", sep="\n")
+    print(*result.notes, f"{'This task' if task else 'Overall'}: {result.overall}. The report is in {page}", sep="\n")
     print(terminal.after_preview(result, len(names), in_notebook=cells is not None))
     return int(result.overall != "ready")
 

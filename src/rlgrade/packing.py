@@ -55,6 +55,8 @@ def _evidence_gaps(project: Project, submission: Submission) -> list[str]:
             found.append(f"The evidence for {name} is stale: {', '.join(changed)} changed after it was made.")
             if submission.notebook and {MODEL, ASSESSMENT} & set(changed):
                 found.append(f"{submission.notebook} as saved is not the code that made the evidence. Is it saved?")
+        elif entry.inconsistent_in_preview:
+            found.append(f"The last preview of {name} said inconsistent.")
     return found
 
 

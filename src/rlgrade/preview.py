@@ -43,6 +43,11 @@ def preview(
         kept = (folder / EVIDENCE).rename(folder / f"evidence-{source_digest(files.pop(EVIDENCE))[:8]}.unreadable")
         evidence = EvidenceFile(project=project.name)
         notes.append(f"{damage.summary} It was kept as {kept.name}.")
+
+    def save() -> None:
+        write_atomically(folder / EVIDENCE, evidence.text())
+        files[EVIDENCE] = evidence.text().encode()
+
     with Session(dict(files) if submission.notebook else folder, project.folder / "probes", settings.limits) as session:
         session.places = submission.places
         run = Run(session, project.checks("inputs").Inputs(), answers)
@@ -56,11 +61,13 @@ def preview(
             if settings.criteria[name].task:
                 try:
                     evidence.tasks[name] = make_entry(assessor, name, folder).model_dump()
-                    write_atomically(folder / EVIDENCE, evidence.text())
-                    files[EVIDENCE] = evidence.text().encode()
+                    save()
                 except Failure as cause:
                     failure = cause
             criteria[name] = assessor.judge(name, failure)
+            if criteria[name].verdict == "inconsistent" and settings.criteria[name].task and not failure:
+                evidence.tasks[name]["inconsistent_in_preview"] = True
+                save()
             progress(criteria[name])
     return Result(
         project=project.name,

@@ -103,5 +103,6 @@ def dependence(run: Run, logits: list[float], seeds: list[int], size: dict[str, 
     one, other, shift, correlation = draws[found[0]], draws[found[1]], found[2], found[3]
     pair = f"{one} in environment i, and {other} in environment i{f'{shift:+}' if shift else ''}"
     got = f"a correlation of {correlation:.2f} between {pair}"
-    failure = Failure("Two random draws depend on each other.", input=batch.call, got=got, expected="about 0")
+    call = "\n".join(collect(run, logits, seed, size).call for seed in dict.fromkeys((one.seed, other.seed)))
+    failure = Failure("Two random draws depend on each other.", input=call, got=got, expected="about 0")
     return Dependence(one, other, shift, failure)

@@ -39,6 +39,6 @@ def require_value_error(run: Run, name: str, call: str, reason: str, mistake: st
         refused = run.probe("rejects", call, name=name, **arguments)["raised"].flag()
     except Raised as other:
         other.details["expected"] = "ValueError"
-        raise other.named(mistake) from None
+        raise other.named("refused_by_assert" if other.kind == "AssertionError" else mistake) from None
     if not refused:
         raise Failure(f"{name} accepted {reason}.", input=call, got="a result", expected="ValueError").named(mistake)

@@ -216,7 +216,8 @@ def returns_are_suffix_sums(run: Run) -> None:
         if index := first(differs(got - later, rewards, 5e-6 * (2 + np.abs(rewards).sum() / 10))[::-1]):
             place = (len(got) - 1 - index[0], *index[1:])
             expected = f"{show(round(rewards[place] + later[place], 5))} at index {list(place)}"
-            raise Failure("returns_to_go gave a wrong sum.", input=seen.call, got=show(got), expected=expected)
+            shown = f"{show(got[place])} at index {list(place)} of {show(got)}"
+            raise Failure("returns_to_go gave a wrong sum.", input=seen.call, got=shown, expected=expected)
 
 
 def _require_log_probabilities(run: Run, policies: list[list[float]], layouts: list[tuple[object, object]]) -> None:

@@ -1,5 +1,6 @@
 """What known misconceptions would compute. Each answer maps a mistake's id to the results of its common forms."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -40,6 +41,7 @@ def mistaken_chances(logits: list[float]) -> Forms:
         "logits_rescaled": [chances(scale * theta) for scale in (2, 0.5)],
         "logit_used_as_a_chance": [theta.clip(0, 1)],
         "chance_used_as_a_logit": [chances(chances(theta)), chances(2 * chances(theta) - 1)],
+        "chance_compared_with_a_normal_draw": [[(1 + math.erf(p / math.sqrt(2))) / 2 for p in chances(theta)]],
         "logit_of_another_cell": [chances(theta[cells]) for cells in OTHER_CELLS],
     }
 
@@ -84,6 +86,12 @@ def mistaken_expectations(logits: list[float], horizons: list[int]) -> Forms:
             results.append(float(value @ starts))
         return results
 
+    def in_place(horizon: int, order: list[int]) -> float:
+        value = np.zeros(4)
+        for cell in order * horizon:
+            value[cell] = table[cell] @ [MOVES[cell, a][1] + value[MOVES[cell, a][0]] for a in (0, 1)]
+        return float(value[:2].mean())
+
     third = 1 / 3
     other_starts = [(1, 0, 0, 0), (0, 1, 0, 0), (1, 1, 0, 0), (0, 0.5, 0.5, 0), (third, third, third, 0), (0.25,) * 4]
     free = {choice: (after, max(reward, 0)) for choice, (after, reward) in MOVES.items()}
@@ -91,6 +99,7 @@ def mistaken_expectations(logits: list[float], horizons: list[int]) -> Forms:
     return {
         "wrong_starts_averaged": [values(starts=starts) for starts in other_starts],
         "sweeps_off_by_one": [values(sweeps=lambda h: h - 1), values(sweeps=lambda h: h + 1)],
+        "values_swept_in_place": [[in_place(h, order) for h in horizons] for order in ([0, 1, 2], [2, 1, 0])],
         "horizon_ignored": [values(sweeps=lambda h: 8)],
         "rewards_discounted": [values(discount=d, first_discount=f) for d in DISCOUNTS for f in (1, d)],
         "goal_move_charged": [values(moves=MOVES | {(2, 1): (3, 0.99)})],

@@ -53,8 +53,11 @@ class Assessor:
             with noting(failures):
                 self._judge_task(name, result, failures)
         untouched = any(isinstance(failure, Untouched) for failure in failures)
+        evidence_holds = criterion.task and not failures
         with noting([] if untouched else failures):
             self._judge_claims(criterion.claims, result, [] if untouched else failures)
+        if evidence_holds and failures:
+            result.notes.append(f"The evidence holds. What is left is in {REPORT}.")
         if not criterion.task and all(isinstance(failure, Missing) for failure in failures):
             untouched = not any(claims.has_words(claim.explanation) for claim in result.claims)
             failures = [Untouched(f"{REPORT} says nothing on this yet.")] if untouched else failures

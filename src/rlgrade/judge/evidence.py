@@ -26,6 +26,8 @@ class Entry(BaseModel):
     prediction: str
     conditions: dict[str, Any]
     evidence: Any
+    # For `pack`, which runs nothing. Grading never reads it.
+    inconsistent_in_preview: bool = False
 
     def changes(self, files: Files, protocol: str) -> list[str]:
         """The files that are no longer what this entry was made from."""

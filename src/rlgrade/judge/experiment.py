@@ -35,8 +35,10 @@ class Experiment:
             return {**self.task.FIXED, **self.task.Plan.model_validate(table).model_dump()}
         except ValidationError as error:
             unfilled = all(problem["type"] == "missing" or problem["input"] == [] for problem in error.errors())
-            kind = Missing if unfilled else Failure
-            raise kind(f"{PROTOCOL} does not meet the brief: {explain(error, self.name)}.") from None
+            summary = f"{PROTOCOL} does not meet the brief: {explain(error, self.name)}."
+            if unfilled:
+                raise Missing(summary, hint="Fill it in. A line that starts with # is not read.") from None
+            raise Failure(summary) from None
 
     def produce(self, conditions: Conditions, fault: str | None = None) -> Seen:
         """Run the learner's function. `fault` names one that the project's probe plants in the model first."""

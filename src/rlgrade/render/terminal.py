@@ -12,7 +12,8 @@ WHOLE: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
 
 def progress(step: StageResult | CriterionResult) -> str:
     if isinstance(step, CriterionResult):  # A stage's findings have been shown with the stage.
-        return _block(f"{step.title}: {step.verdict}", [f for f in step.findings if not f.check])
+        notes = [Finding(message=note) for note in step.notes]
+        return _block(f"{step.title}: {step.verdict}", notes + [f for f in step.findings if not f.check])
     count = f" ({len(step.checks)} checks)" if step.status == "pass" else ""
     status = "FAIL" if step.status == "fail" else step.status.replace("_", " ")
     return _block(f"Stage {step.stage}, {step.title}: {status}{count}", step.findings)
@@ -45,7 +46,7 @@ def after_preview(result: Result, total: int, in_notebook: bool = False) -> str:
 def after_pack(gaps: int) -> str:
     if gaps:
         return "Next: deal with the lines marked !, preview and pack again. As it is, the zip would not be accepted."
-    return "Next: hand in the zip. Nothing is missing or stale; whether the evidence holds is the preview's to say."
+    return "Next: hand in the zip. Nothing is missing or stale, and the last preview found nothing wrong."
 
 
 def _block(heading: str, findings: list[Finding]) -> str:

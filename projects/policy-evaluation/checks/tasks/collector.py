@@ -49,7 +49,9 @@ def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence
     for name in RECORDS:
         if (axes := [axis.strip().lower() for axis in evidence.axes.get(name, [])]) != AXES:
             hint = "Name each axis, in order, as 'environment' or 'time'."
-            sheet.fail(f"The axes given for records[{name!r}] do not fit its shape {shape}.", got=show(axes), hint=hint)
+            fault = f"do not fit its shape {shape}" if set(axes) <= set(AXES) else "have other names than the task's"
+            sheet.fail(f"The axes given for records[{name!r}] {fault}.", got=show(axes), hint=hint)
+            break
     noticed = shaped("'differences'", list(map(len, evidence.differences)), (count,))
     if noticed.any():
         sheet.fail(
