@@ -177,12 +177,12 @@ def test_the_preview_tells_sound_evidence_from_an_open_claim(tmp_path):
 
 def test_pack_warns_of_an_inconsistent_preview_until_it_is_put_right(tmp_path):
     folder = copy_submission(tmp_path / "mine")
-    ticks = "[ ] (a) Both ran", "[x] (a) Both ran"
-    for change, code in ((ticks, 1), (ticks[::-1], 0)):
-        edit(folder / "report.md", *change)
-        assert python(ASSESS, "--submission", folder, "--task", 1).returncode == code
+    too_tight = "[0.0004, 0.004]", "[1e-6, 1e-6]"
+    for change, code in ((too_tight, 1), (too_tight[::-1], 0)):
+        edit(folder / "protocol.toml", *change)
+        assert python(ASSESS, "--submission", folder, "--task", 3).returncode == code
         done = rlgrade("pack", PROJECT.name, "--submission", folder)
-        assert (done.returncode, done.stdout.count("boundary said inconsistent")) == (code, code)
+        assert (done.returncode, done.stdout.count("gradient said inconsistent")) == (code, code)
 
 
 def test_the_templates_preview_is_incomplete_and_a_damaged_evidence_file_is_kept(tmp_path):

@@ -17,6 +17,8 @@ from .trajectories import RECORDS, log_probabilities, replay
 SATURATED = [100.0, -100.0, 100.0]
 # Few episodes reach the goal, so late steps are still live.
 LINGERING = [-0.8, -0.8, -1.6]
+# Among 768 fair coins, two always agree or always differ over this many keys once in 5e8 times.
+TWIN_KEYS = 48
 
 
 @dataclass
@@ -106,3 +108,18 @@ def dependence(run: Run, logits: list[float], seeds: list[int], size: dict[str, 
     call = "\n".join(collect(run, logits, seed, size).call for seed in dict.fromkeys((one.seed, other.seed)))
     failure = Failure("Two random draws depend on each other.", input=call, got=got, expected="about 0")
     return Dependence(one, other, shift, failure)
+
+
+def twins(run: Run) -> Failure | None:
+    """A single pair of equal draws hides in one batch, and shows over many keys. The first two steps are all live."""
+    seeds = range(run.inputs.seeds[0], run.inputs.seeds[0] + TWIN_KEYS)
+    batches = [collect(run, [0.0, 0.0, 0.0], seed, USUAL) for seed in seeds]
+    coins = np.array([[batch.records["observation"][0], *batch.records["action"][:2]] for batch in batches]) > 0
+    places: dict[bytes, str] = {}
+    for row, environment in np.ndindex(coins.shape[1:]):
+        tosses = coins[:, row, environment]
+        place = f"{f'the action at step {row - 1}' if row else 'the start'} in environment {environment}"
+        if (twin := places.setdefault((tosses ^ tosses[0]).tobytes(), place)) != place:
+            call, got = f"{batches[0].call}, and with {TWIN_KEYS - 1} other keys", f"{twin} always decides {place}"
+            return Failure("Two random draws depend on each other.", input=call, got=got, expected="unrelated draws")
+    return None

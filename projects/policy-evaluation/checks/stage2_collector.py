@@ -6,7 +6,7 @@ import numpy as np
 
 from rlgrade.judge.failure import Failure, Raised, differs, first, show
 
-from .batches import LINGERING, SATURATED, collect, dependence, probe_rollout, sample_batches
+from .batches import LINGERING, SATURATED, collect, dependence, probe_rollout, sample_batches, twins
 from .calls import require_defaults, same
 from .chance import implausible
 from .inputs import USUAL, Run
@@ -189,6 +189,13 @@ def episodes_have_their_probabilities(run: Run) -> None:
             got = f"start {start} with actions {show(actions)} in {count} environments"
             summary, expected = "An episode occurs too often or too rarely.", f"about {chance * len(starts):.0f}"
             raise Failure(summary, input=batch.call, got=got, expected=expected)
+
+
+@ROLLOUT.check
+def no_two_draws_are_one(run: Run) -> None:
+    """Each start and each action is an independent draw, so no two of them share their random number."""
+    if failure := twins(run):
+        raise failure.named("key_used_twice")
 
 
 @ROLLOUT.check
