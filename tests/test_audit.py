@@ -49,7 +49,7 @@ def test_the_command_prints_its_table_and_fails_on_a_broken_course(project):
         "state_is_a_named_tuple",
         "both_endings_at_once lacks its lesson",
         "`make record`: a question that is no longer asked",
-        "boundary: B1",
+        "boundary: The option chosen for B1",
         "unfinished with --seed",
     ):
         assert words in table
