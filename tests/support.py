@@ -1,14 +1,20 @@
 """What several test modules use."""
 
+import csv
+import io
 import json
 import shutil
 import site
 import subprocess
 import sys
 import sysconfig
+import time
+import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import nbformat
+import psutil
 
 from rlgrade.audit.variants import edited
 from rlgrade.course import SUBMISSION_FILES, Project
@@ -20,6 +26,8 @@ SOLUTION = (PROJECT.model_submission / "my_model.py").read_text("utf-8")
 TEMPLATE = (PROJECT.template / "my_model.py").read_text("utf-8")
 # Stage 1 solved and the rest as stubs: quick to grade.
 STAGE_ONE = SOLUTION.partition("@jax.jit\ndef log_probability")[0] + TEMPLATE.partition("# Stage 2: the collector")[2]
+# Claims alone: `limits` is accepted, and no worker has to start.
+REPORT = (PROJECT.model_submission / "report.md").read_text("utf-8")
 CRITERIA = list(PROJECT.settings.criteria)
 
 
@@ -41,6 +49,13 @@ def grade(path, out, *flags, **options):
     return rlgrade("grade", path, "--project", PROJECT.name, "--out", out, *flags, **options)
 
 
+def start_grading(path, out, *flags, **options):
+    command = [sys.executable, "-m", "rlgrade", "grade", path, "--project", PROJECT.name, "--out", out, *flags]
+    return subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+    )
+
+
 def results(out):
     return {file.stem: json.loads(file.read_text("utf-8")) for file in (out / "results").glob("*.json")}
 
@@ -51,6 +66,34 @@ def write(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return folder
+
+
+def zipped(files):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, data in files.items():
+            entry = zipfile.ZipInfo(name) if isinstance(name, str) else name
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED if isinstance(name, str) else None)
+    return content.getvalue()
+
+
+def rows(file, separator=","):
+    with file.open(encoding="utf-8-sig", newline="") as text:
+        return list(csv.DictReader(text, delimiter=separator))
+
+
+def until(condition, process):
+    """Wait for a running process to bring something about."""
+    while not (value := condition()):
+        assert process.poll() is None
+        time.sleep(0.02)
+    return value
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def copy_submission(folder, source=PROJECT.model_submission):

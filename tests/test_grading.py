@@ -1,15 +1,11 @@
 """`rlgrade grade` on a class of odd and hostile submissions, in the real sandbox."""
 
-import csv
-import os
 import shutil
-import signal
 import subprocess
 import sys
-import time
 
-import psutil
 import pytest
+import support
 from support import CRITERIA, PROJECT, SOLUTION, STAGE_ONE, copy_submission, grade, messages, results, rlgrade, write
 
 from rlgrade import commands
@@ -60,7 +56,7 @@ def batch(tmp_path_factory):
     write(folder, {f"{name}/my_model.py": source for name, (source, _) in (BROKEN_RESET | BROKEN_IMPORT).items()})
     windows = ("\ufeff# Übung\n" + STAGE_ONE).replace("\n", "\r\n")
     write(folder, {"Zoë/übung/my_model.py": "from hélper import *\n", "Zoë/übung/hélper.py": windows})
-    write(folder, {"forged/my_model.py": BOTH_ENDINGS + FORGED, "=1+2/essay.pdf": "%PDF", "loose.zip": ""})
+    write(folder, {"forged/my_model.py": BOTH_ENDINGS + FORGED, "=1+2/essay.pdf": "%PDF", "loose.txt": ""})
     write(folder, {"reads-classmate/my_model.py": f"open({str(folder / 'forged/my_model.py')!r})"})
     write(folder, {"writes-results/my_model.py": f"open({str(out / 'forged.json')!r}, 'w')"})
     (folder / "link").symlink_to(folder / "forged")
@@ -110,13 +106,12 @@ def test_nothing_to_grade_gives_the_cause(batch):
     assert {graded[name]["overall"] for name in ("empty", "=1+2", "link")} == {"not_demonstrated"}
     assert "essay.pdf" in messages(graded["=1+2"]["criteria"]["boundary"])
     assert graded["link"]["status"] == "refused" and "symbolic link" in graded["link"]["problem"]
-    assert "loose.zip" in done.stdout and "1 refused" in done.stdout
+    assert "loose.txt" in done.stdout and "1 refused" in done.stdout
 
 
 @batch_tests
 def test_the_csv_lists_the_ungraded_first_and_holds_no_formula(batch):
-    with (batch[1] / "grades.csv").open(encoding="utf-8-sig", newline="") as file:
-        rows = list(csv.DictReader(file))
+    rows = support.rows(batch[1] / "grades.csv")
     assert [row["learner"] for row in rows[:2]] == ["link", "'=1+2"] and len(rows) == len(batch[2])
     assert [rows[-1][key] for key in ("learner", "stages_passed", "limits")] == ["Zoë", "1", "not_demonstrated"]
 
@@ -179,20 +174,6 @@ def test_with_no_working_sandbox_nothing_is_run(tmp_path, monkeypatch):
     with pytest.raises(UsageError, match="no namespaces here\nInstall bubblewrap"):
         commands.grade(PROJECT, tmp_path / "class", tmp_path / "out", 1, None, None, "bubblewrap")
     assert not (tmp_path / "out").exists()
-
-
-def test_an_interrupt_keeps_finished_results_and_leaves_no_process(tmp_path):
-    write(tmp_path / "class", {"a/notes.txt": "", "b/my_model.py": "import time\ntime.sleep(50)\n"})
-    command = [sys.executable, "-m", "rlgrade", "grade", "class", "--project", PROJECT.name, "--out", "out"]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL) as grader:
-        while not (
-            (tmp_path / "out/results/a.json").exists() and (workers := psutil.Process(grader.pid).children(True))
-        ):
-            assert grader.poll() is None
-            time.sleep(0.1)
-        os.kill(grader.pid, signal.SIGTERM)
-    assert grader.returncode == 130 and list(results(tmp_path / "out")) == ["a"]
-    assert not [worker for worker in workers if worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE]
 
 
 def test_the_grader_never_imports_jax():

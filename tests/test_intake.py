@@ -1,12 +1,14 @@
 import os
+import stat
+import zipfile
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import PROJECT, write
+from support import PROJECT, SOLUTION, STAGE_ONE, TEMPLATE, notebook, write, zipped
 
-from rlgrade.errors import UsageError
-from rlgrade.intake import Refused, find_learners, learner_id, read_submission
+from rlgrade.intake import Refused, read_submission
+from rlgrade.intake.names import learner_id
 from rlgrade.sandbox.limits import Limits
 
 WORK = {"my_model.py": b"mine", "helpers/maths.py": b"helper"}
@@ -57,18 +59,95 @@ def test_several_candidates_are_listed_and_none_is_guessed(tmp_path):
         read(write(tmp_path, {"old/my_model.py": "", "new/my_model.py": ""}))
 
 
-def test_learners_are_kept_apart_and_loose_files_are_listed(tmp_path):
-    write(tmp_path, {f"{name}/my_model.py": "" for name in ("Same", "same", "é =1", "__MACOSX", "out")} | {"a.zip": ""})
-    learners, others = find_learners(tmp_path, tmp_path / "out")
-    assert sorted(folder.name for folder in learners.values()) == ["Same", "same", "é =1"]
-    assert len({name.lower() for name in learners}) == 3 and "é =1" in learners and others == ["a.zip"]
+def entry(name, **attributes):
+    info = zipfile.ZipInfo(name)
+    for key, value in attributes.items():
+        setattr(info, key, value)
+    return info
 
 
-@pytest.mark.parametrize(("path", "out"), [("one", "out"), (".", "."), (".", "one/out"), ("one/my_model.py", "out")])
-def test_a_wrong_folder_is_a_usage_error(tmp_path, path, out):
-    write(tmp_path, {"one/my_model.py": ""})
-    with pytest.raises(UsageError):
-        find_learners(tmp_path / path, tmp_path / out)
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"work.zip": zipped(WORK)},
+        {"WORK.ZIP": zipped({f"übung/{name}": content for name, content in WORK.items()} | {"__MACOSX/._a": "x"})},
+        {"work.zip": zipped({"./" + name.replace("/", "\\"): content for name, content in WORK.items()})},
+        {"outer.zip": zipped({"inner.zip": zipped(WORK)})},
+        {"work.zip": zipped(WORK | {f"env/{n}": b"x" * 2**15 for n in (*range(99), "pyvenv.cfg")})},
+        WORK | {"older.zip": b"never opened"},
+    ],
+    ids=["plain", "macos", "windows", "nested", "environment", "beside"],
+)
+def test_a_zip_gives_the_clean_files(tmp_path, files):
+    assert read(write(tmp_path, files)).files == WORK
+
+
+def test_an_accent_from_macos_is_the_one_that_an_import_looks_for(tmp_path):
+    unmarked = zipped(WORK | {"heXXlper.py": b""}).replace(b"heXXlper", "he\u0301lper".encode())
+    assert "hélper.py" in read(write(tmp_path, {"work.zip": unmarked})).files
+
+
+def test_a_report_beside_the_zip_joins_it_and_other_files_are_listed(tmp_path):
+    found = read(write(tmp_path, {"code.zip": zipped(WORK), "report-1.md": "mine", "essay.pdf": "", ".git/HEAD": ""}))
+    assert found.files["report.md"] == b"mine" and sorted(found.left_out) == [".git", "essay.pdf"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "work.zip cannot be unpacked"),
+        (zipped(WORK)[:-9], "work.zip cannot be unpacked"),
+        (zipped({entry("my_model.py"): b"mine"}).replace(b"mine", b"mind"), "Bad CRC"),
+        (zipped(WORK | {"../x": ""}), "leaves its archive"),
+        (zipped(WORK | {"a/../../x": ""}), "leaves its archive"),
+        (zipped(WORK | {"..\\x": ""}), "leaves its archive"),
+        (zipped(WORK | {"/x": ""}), "leaves its archive"),
+        (zipped(WORK | {entry("link", external_attr=stat.S_IFLNK << 16): "x"}), "link is a symbolic link"),
+        (zipped(WORK | {"helpers": ""}), "helpers twice"),
+        (zipped(WORK | {"x" * 256: ""}), "255 in a name"),
+        (zipped(WORK | {"zeros": bytes(2**21)}), "limit of 1 MB"),
+        (zipped({f"{n}/{'x' * 60000}": "" for n in range(300)}), "limit of 16 MB"),
+        (zipped({entry("my_model.py", compress_type=zipfile.ZIP_BZIP2): "x"}), "usual method"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_zip_is_refused_with_the_cause(tmp_path, content, cause):
+    with pytest.raises(Refused, match=cause):
+        read(write(tmp_path, {"work.zip": content}))
+
+
+@settings(max_examples=300)
+@given(st.lists(st.tuples(st.integers(0, len(zipped(WORK)) - 1), st.integers(0, 255)), min_size=1, max_size=4))
+def test_a_damaged_zip_is_read_or_refused_and_never_an_error_of_ours(tmp_path_factory, damage):
+    content = bytearray(zipped(WORK))
+    for place, value in damage:
+        content[place] = value
+    try:
+        files = read(write(tmp_path_factory.getbasetemp() / "damaged", {"work.zip": bytes(content)})).files
+    except Refused:
+        return
+    assert set(files.values()) <= {*WORK.values(), b""}
+
+
+@pytest.mark.parametrize("name", ["My_Model.py", "my_model (1).py", "my_model-2.py", "my_model.py.txt", "a/MyModel.PY"])
+@pytest.mark.parametrize("beside", [{}, {"my_model.py": TEMPLATE}])
+def test_a_renamed_model_is_graded_with_a_note(tmp_path, name, beside):
+    folder, _, file = name.rpartition("/")
+    write(tmp_path / folder, {file: STAGE_ONE, "test_my_model.py": SOLUTION} | beside)
+    found = read(tmp_path)
+    assert found.files["my_model.py"] == STAGE_ONE.encode() and f"{file} is graded as my_model.py." in found.notes
+
+
+def test_between_renamed_files_nothing_is_guessed_and_the_exact_name_wins(tmp_path):
+    with pytest.raises(Refused, match=r"my_model \(1\)\.py, my_model-2\.py"):
+        read(write(tmp_path, {"my_model (1).py": STAGE_ONE, "my_model-2.py": SOLUTION}))
+    found = read(write(tmp_path, {"my_model.py": STAGE_ONE + "#", "report-1.md": "a", "Report.md": "b"}))
+    assert found.files["my_model.py"].endswith(b"#") and "not my_model (1).py, my_model-2.py" in found.notes[0]
+    assert "report.md" not in found.files and "Report.md, report-1.md" in found.problems[0]
+
+
+def test_a_renamed_notebook_is_read(tmp_path):
+    assert b"def step" in read(write(tmp_path, {"Lab 1 (2).ipynb.txt": notebook(STAGE_ONE)})).files["my_model.py"]
 
 
 @given(st.binary(min_size=1, max_size=255).map(os.fsdecode) | st.text(min_size=1))

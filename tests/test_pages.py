@@ -3,13 +3,11 @@
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 from support import CRITERIA, PROJECT, STAGE_ONE, copy_submission, edit, grade, python, results, write
 
 from rlgrade.audit.variants import edited
 
 HOSTILE = "<img src=x onerror=alert(1)>"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 pytestmark = pytest.mark.xdist_group("pages")
 
 
@@ -25,13 +23,6 @@ def out(tmp_path_factory):
         write(folder / name, {"my_model.py": edited(STAGE_ONE, [("live & ~terminated & (", "live & (")])})
     assert grade(folder, out).returncode == 0
     return out
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))))
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
 @pytest.fixture

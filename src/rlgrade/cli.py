@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import getpass
 import io
 import os
 import signal
@@ -14,6 +15,7 @@ from rlgrade.errors import GraderError, UsageError
 
 if TYPE_CHECKING:
     from rlgrade.course import Project
+    from rlgrade.sandbox.backends import Backend
 
 app = typer.Typer(
     help="A reinforcement-learning course, and a grader that asks for evidence.",
@@ -23,6 +25,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 Name = Annotated[str, typer.Argument(help="The project, such as policy-evaluation.")]
+Graded = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of grade.")]
+Confinement = Annotated[Literal["bubblewrap", "sandlock"] | None, typer.Option(help="Default: the first that works.")]
+Unconfined = Annotated[bool, typer.Option("--no-sandbox", help="Run learners' code unconfined.")]
 
 
 @app.command()
@@ -102,36 +107,114 @@ def handout(context: typer.Context, out: Annotated[Path, typer.Argument(metavar=
 @app.command()
 def grade(
     context: typer.Context,
-    path: Annotated[Path, typer.Argument(help="A folder with one folder per learner.")],
+    path: Annotated[Path, typer.Argument(help="An LMS download, or a folder with a folder or zip per learner.")],
     project: Annotated[str, typer.Option(metavar="NAME", help="The project, such as policy-evaluation.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where results and reports go.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where results and reports go.")] = None,
+    roster: Annotated[Path | None, typer.Option(metavar="CSV", help="Adds names, and shows who is absent.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show who and what would be graded.")] = False,
     jobs: Annotated[int | None, typer.Option(min=1, help="Submissions at once. Default: cores, up to 8.")] = None,
-    seed: Annotated[str | None, typer.Option(help="Of the hidden inputs. Default: a new secret one.")] = None,
+    seed: Annotated[str | None, typer.Option(help="Of the hidden inputs. Default: the stored secret one.")] = None,
+    new_seed: Annotated[bool, typer.Option("--new-seed", help="Draw another for whatever is graded next.")] = False,
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="The limit per submission.")] = None,
-    sandbox: Annotated[
-        Literal["bubblewrap", "sandlock"] | None, typer.Option(help="Default: the first that works.")
-    ] = None,
-    no_sandbox: Annotated[bool, typer.Option("--no-sandbox", help="Run learners' code unconfined.")] = False,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Grade on this Dask cluster.")] = None,
+    sandbox: Confinement = None,
+    no_sandbox: Unconfined = False,
 ) -> None:
-    """Grade a class against hidden inputs, and write reports."""
+    """Grade what is new or changed in a class against hidden inputs, and write reports."""
     from rlgrade import commands
 
-    if sandbox and no_sandbox:
-        raise UsageError("Give --sandbox or --no-sandbox, not both.")
+    backend, chosen = _backend(sandbox, no_sandbox), _project(context, project)
     if timeout is not None and not 0 < timeout < float("inf"):
         raise UsageError("--timeout is a positive number of seconds.")
     if seed is not None and not seed.isprintable():
         raise UsageError("--seed is a number or printable text.")
-    chosen = _project(context, project)
-    raise typer.Exit(commands.grade(chosen, path, out, _jobs(jobs), seed, timeout, "none" if no_sandbox else sandbox))
+    if seed is not None and new_seed:
+        raise UsageError("Give --seed or --new-seed, not both.")
+    if dry_run:
+        raise typer.Exit(commands.dry_run(chosen, path, out, roster))
+    if out is None:
+        raise UsageError("Give --out DIR, where results and reports go.")
+    raise typer.Exit(
+        commands.grade(chosen, path, out, _jobs(jobs), seed, timeout, backend, roster, new_seed, scheduler)
+    )
 
 
 @app.command()
-def report(context: typer.Context, out: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+def report(context: typer.Context, out: Graded) -> None:
     """Write the pages and grades.csv again from stored results, running nothing."""
     from rlgrade import commands
 
     raise typer.Exit(commands.report(_course(context), out))
+
+
+@app.command()
+def replay(
+    context: typer.Context,
+    out: Graded,
+    learner: Annotated[str, typer.Argument(help="Their id, as in grades.csv.")],
+    sandbox: Confinement = None,
+    no_sandbox: Unconfined = False,
+) -> None:
+    """Grade one learner's kept files again with their stored seed, and compare. Stores nothing."""
+    from rlgrade import commands
+
+    raise typer.Exit(commands.replay(_course(context), out, learner, _backend(sandbox, no_sandbox)))
+
+
+@app.command()
+def review(
+    context: typer.Context,
+    out: Graded,
+    reviewer: Annotated[str | None, typer.Option(metavar="NAME", help="Default: your login name.")] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. Default: any free one.")] = 0,
+    sandbox: Confinement = None,
+    no_sandbox: Unconfined = False,
+) -> None:
+    """Confirm or override verdicts in a browser, criterion by criterion."""
+    from rlgrade.review.server import serve
+
+    who = (reviewer or "").strip() or getpass.getuser()
+    raise typer.Exit(serve(_course(context), out, who, port, _backend(sandbox, no_sandbox)))
+
+
+@app.command()
+def export(
+    context: typer.Context,
+    out: Graded,
+    points: Annotated[str | None, typer.Option(metavar="accept=2,revise=1", help="For each criterion.")] = None,
+    out_of: Annotated[float | None, typer.Option(metavar="N", help="Scale the total to this maximum.")] = None,
+    title: Annotated[str | None, typer.Option(help="The assignment's name in Canvas.")] = None,
+    worksheet: Annotated[Path | None, typer.Option(metavar="CSV", help="Moodle's grading worksheet.")] = None,
+    grade_column: Annotated[str | None, typer.Option(metavar="TITLE", help="The worksheet's column to fill.")] = None,
+) -> None:
+    """Write points, files for Canvas or Moodle, and a zip of feedback to DIR/export/."""
+    from rlgrade.export.command import export
+
+    if out_of is not None and not 0 < out_of < float("inf"):
+        raise UsageError("--out-of is a positive number.")
+    raise typer.Exit(export(_course(context), out, points, out_of, title, worksheet, grade_column))
+
+
+@app.command()
+def gradescope(
+    context: typer.Context,
+    out: Annotated[Path, typer.Argument(metavar="OUT.zip")],
+    project: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the course's only one.")] = None,
+    points: Annotated[str | None, typer.Option(metavar="accept=2,revise=1", help="For each criterion.")] = None,
+    timeout: Annotated[float, typer.Option(metavar="SECONDS", min=1, help="The limit per submission.")] = 270,
+    visibility: Annotated[
+        Literal["visible", "after_due_date", "after_published"], typer.Option(help="Of the criteria's verdicts.")
+    ] = "after_due_date",
+) -> None:
+    """Build an autograder for Gradescope. It holds the reference."""
+    from rlgrade.course import project_names
+    from rlgrade.export.points import number, overridden
+    from rlgrade.gradescope.bundle import write_autograder
+
+    chosen = _project(context, project or " or ".join(project_names(_course(context))))
+    worth = overridden(chosen.settings.points, points)
+    write_autograder(chosen, out, worth, timeout, visibility)
+    print(f"Wrote {out}. Set the autograder's points to {number(worth.accept * len(chosen.settings.criteria))}.")
 
 
 @app.command()
@@ -156,6 +239,12 @@ def audit(
     from rlgrade.audit.command import audit
 
     raise typer.Exit(audit(_project(context, name), _jobs(jobs), seeds, mutants))
+
+
+def _backend(sandbox: "Backend | None", no_sandbox: bool) -> "Backend | None":
+    if sandbox and no_sandbox:
+        raise UsageError("Give --sandbox or --no-sandbox, not both.")
+    return "none" if no_sandbox else sandbox
 
 
 def _jobs(wanted: int | None) -> int:

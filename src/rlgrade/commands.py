@@ -2,59 +2,179 @@
 
 import secrets
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 
 from rlgrade import store
-from rlgrade.course import Project
+from rlgrade.batch.changes import changes
+from rlgrade.batch.cluster import cluster_pool
+from rlgrade.batch.pools import Pool, local_pool
+from rlgrade.batch.run import ClassRun
+from rlgrade.course import MODEL, Project
+from rlgrade.errors import GraderError, UsageError
 from rlgrade.grading import Grader
-from rlgrade.intake import find_learners
-from rlgrade.results import Batch, printable
+from rlgrade.intake import Refused, read_submission
+from rlgrade.intake.download import Download, open_download
+from rlgrade.intake.roster import match, read_roster
+from rlgrade.render.pages import Pages
+from rlgrade.replay import as_graded
+from rlgrade.results import Batch, Person, printable
 from rlgrade.sandbox.backends import Backend, Sandbox, choose
+
+RESUME = "Finished results are kept, and the same command grades the rest."
 
 
 def grade(
-    project: Project, path: Path, out: Path, jobs: int, seed: str | None, timeout: float | None, backend: Backend | None
+    project: Project,
+    path: Path,
+    out: Path,
+    jobs: int,
+    seed: str | None,
+    timeout: float | None,
+    backend: Backend | None,
+    roster: Path | None = None,
+    new_seed: bool = False,
+    scheduler: str | None = None,
 ) -> int:
-    from rich.progress import MofNCompleteColumn, Progress
-
-    from rlgrade.render.pages import Pages
-
     settings, pages = project.settings, Pages(project.course)
     project.oracle()  # Without the reference, stop here rather than give every learner an error.
-    learners, others = find_learners(path, out)
-    sandbox = Sandbox(choose(backend), hidden=(project.course, path.resolve(), out.resolve()))
-    limits = settings.limits.model_copy(update={"submission_seconds": timeout} if timeout else {})
-    titles = {name: criterion.title for name, criterion in settings.criteria.items()}
-    batch = Batch(project=project.name, title=settings.title, criteria=titles, not_submissions=others)
-    store.save_batch(out, batch)
-    grader = Grader(project, secrets.token_hex(16) if seed is None else seed, sandbox, limits)
-    counts: Counter[str] = Counter()
-    remarks = [f"Not a folder, so not graded: {printable(name)}" for name in others]
+    people = read_roster(roster) if roster else None
+    with ExitStack() as stack:
+        download = stack.enter_context(open_download(path, out))
+        # On a cluster, each worker chooses its own backend.
+        chosen = (backend or "bubblewrap") if scheduler else choose(backend)
+        sandbox = Sandbox(chosen, hidden=(project.course, path.resolve(), out.resolve()))
+        before = stack.enter_context(store.exclusive(out, project.name))
+        stored_seed = before.seed if before and not new_seed else None
+        next_seed = next(one for one in (seed, stored_seed, secrets.token_hex(16)) if one is not None)
+        batch = Batch(
+            project=project.name,
+            title=settings.title,
+            criteria={name: criterion.title for name, criterion in settings.criteria.items()},
+            not_submissions=[f"{name}: {reason}" for name, reason in download.unused.items()],
+            seed=next_seed,
+            finished=False,
+            roster=_enrol(people or (before.roster if before else []), download, out),
+        )
+        limits = settings.limits.model_copy(update={"submission_seconds": timeout} if timeout else {})
+        run = ClassRun(Grader(project, next_seed, sandbox, limits), out, pages, same_seed=seed is not None)
+        try:
+            with cluster_pool(scheduler, project, backend, _say) if scheduler else local_pool(jobs) as pool:
+                store.save_batch(out, batch)
+                errors = _grade_and_tell(run, download, pool, batch)
+            batch.finished = True
+            pages.write_class(out, batch, store.load_results(out))
+            store.save_batch(out, batch)
+        except (GraderError, OSError) as error:
+            raise GraderError(f"{error}\n{RESUME}") from None
+        except KeyboardInterrupt:
+            _say(f"Stopped. {RESUME}")
+            raise
+    _say(f"Open {(out / 'index.html').resolve()}")
+    return 3 if errors else 0
+
+
+def _grade_and_tell(run: ClassRun, download: Download, pool: Pool, batch: Batch) -> int:
+    """Returns the number of errors."""
+    from rich.progress import MofNCompleteColumn, Progress
+
+    counts, backends, kept, remarks = Counter[str](), set[str](), 0, []
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn()) as progress:
-        bar = progress.add_task("Grading", total=len(learners))
-        for result in grader.grade_all(learners, jobs):
-            store.save_result(out, result)
-            pages.write_learner(out, result)
+        bar = progress.add_task("Grading", total=len(download.learners))
+        for result, is_new in run.results(download.learners, pool):
             counts[str(result.overall) if result.status == "graded" else result.status] += 1
+            backends |= {result.sandbox} if result.status == "graded" else set()
+            kept += not is_new
             if result.problem:
                 remarks.append(f"{result.status.capitalize()}: {result.name}: {result.problem.splitlines()[-1]}")
+            elif not result.has_code:
+                remarks.append(f"No {MODEL} to run: {result.name}: {', '.join(list(result.files)[:5]) or 'no files'}")
             progress.advance(bar)
-    pages.write_class(out, batch, store.load_results(out))
     tally = ", ".join(f"{count} {outcome.replace('_', ' ')}" for outcome, count in sorted(counts.items()))
-    confinement = "WITHOUT a sandbox" if sandbox.backend == "none" else f"in {sandbox.backend}"
-    print(f"{len(learners)} submission{'s' * (len(learners) != 1)}, run {confinement}: {tally}.", *remarks, sep="\n")
+    confinement = ", run WITHOUT a sandbox" if "none" in backends else f", run in {' and '.join(sorted(backends))}"
+    _say(f"{_found(download)}{confinement if backends else ''}: {tally}.", *sorted(remarks))
+    _say(*_loose_ends(download, batch.roster))
+    if kept:
+        _say(f"{kept} of the results still stood and were kept, and {len(download.learners) - kept} are new.")
+    if others := sorted(set(store.learners(run.out)) - set(download.learners)):
+        _say(f"Not in this download, and kept from an earlier one: {', '.join(others)}")
     if counts["error"]:
-        print("An error is a failure of the grader and carries no verdict. Remove its cause and grade again.")
-    print(f"Open {(out / 'index.html').resolve()}")
-    return 3 if counts["error"] else 0
+        _say("An error is a failure of the grader and carries no verdict. Remove its cause and grade again.")
+    return counts["error"]
+
+
+def dry_run(project: Project, path: Path, out: Path | None, roster: Path | None) -> int:
+    with open_download(path, out) as download:
+        people = _enrol(read_roster(roster) if roster else [], download, out)
+        for learner, hand_in in download.learners.items():
+            _say(learner if hand_in.name == learner else f"{learner} ({hand_in.name})")
+            try:
+                found = read_submission(hand_in.root, project, project.settings.limits)
+            except (Refused, UsageError, OSError) as cause:
+                _say(f"  {'Refused' if isinstance(cause, Refused) else 'Cannot be read'}: {cause}")
+                continue
+            _say(f"  Uses: {', '.join(sorted(found.handed_in)) or 'nothing'}")
+            lack = [] if MODEL in found.files else [f"There is no {MODEL} to run."]
+            left_out = [f"Leaves out {name}: {reason}" for name, reason in sorted(found.left_out.items())]
+            _say(*(f"  {line}" for line in [*hand_in.notes, *found.notes, *found.problems, *lack, *left_out]))
+        _say(*_loose_ends(download, people), f"{_found(download)}. Nothing was run or written.")
+    return 0
 
 
 def report(course: Path, out: Path) -> int:
-    from rlgrade.render.pages import Pages
-
     batch, pages = store.load_batch(out), Pages(course)
     for result in store.load_results(out):
         pages.write_learner(out, result)
     pages.write_class(out, batch, store.load_results(out))
-    print(f"Open {(out / 'index.html').resolve()}")
+    _say(f"Open {(out / 'index.html').resolve()}")
     return 0
+
+
+def replay(course: Path, out: Path, learner: str, backend: Backend | None) -> int:
+    project = Project(course, store.load_batch(out).project)
+    if learner not in store.learners(out) or not (stored := store.load_result(out, learner)):
+        raise UsageError(f"{out} has no result for {learner!r}. The ids are in the first column of grades.csv.")
+    grader, submission = as_graded(project, out, stored, choose(backend))
+    _say(f"The files match their digests. They are in {store.kept_files(out, learner, stored.files)}")
+    if other := [key for key, value in grader.description.items() if stored.grader.get(key) != value]:
+        _say(f"This grader differs from the one that gave the result, in: {', '.join(other)}.")
+    again = grader.grade(learner, stored.name, submission)
+    if again.status == "error":
+        raise GraderError(again.problem)
+    differences = changes(stored, again.model_copy(update={"files": stored.files})).table.rows
+    _say(*(f"{criterion.title}: {criterion.verdict.replace('_', ' ')}" for criterion in again.criteria.values()))
+    _say(*("DIFFERS: {} was {}, and is now {}.".format(*row.cells) for row in differences))
+    if not differences:
+        _say(f"With the stored seed, every stage and verdict is as it was at {stored.graded_at}.")
+    return int(bool(differences))
+
+
+def _enrol(roster: list[Person], download: Download, out: Path | None) -> list[Person]:
+    """Match the roster with this download and earlier results, and give the learners its names."""
+    if not roster:
+        return []
+    earlier = store.load_results(out) if out else ()
+    known = {result.learner: (result.lms, result.lms_id, result.name) for result in earlier}
+    known |= {learner: (one.system, one.lms_id, one.name) for learner, one in download.learners.items()}
+    people = match(roster, known)
+    for person in people:
+        if person.learner in download.learners:
+            download.learners[person.learner].name = person.name
+    return people
+
+
+def _found(download: Download) -> str:
+    count = len(download.learners)
+    return f"{count} submission{'s' * (count != 1)}" + f" from {download.layout}" * (download.layout != "plain folders")
+
+
+def _loose_ends(download: Download, roster: list[Person]) -> list[str]:
+    enrolled = {person.learner for person in roster}
+    lines = [f"Not graded: {name}: {reason}" for name, reason in download.unused.items()]
+    lines += [f"Handed in nothing: {person.name}" for person in roster if person.learner is None]
+    return lines + [f"Not on the roster: {name}" for name in download.learners if roster and name not in enrolled]
+
+
+def _say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line), flush=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat, ValidationError
 
 from rlgrade.errors import UsageError
 from rlgrade.results import Versioned, explain
@@ -44,10 +44,23 @@ class Criterion(BaseModel):
     claims: list[str]
 
 
+class Points(BaseModel):
+    """What each verdict on a criterion is worth."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    accept: PositiveFloat = 2
+    revise: NonNegativeFloat = 1
+    not_demonstrated: NonNegativeFloat = 0
+
+
 class Settings(Versioned):
     model_config = ConfigDict(extra="forbid")
     title: str
     brief: str
+    # What runs a learner's code, and so can change a verdict.
+    libraries: tuple[str, ...] = ()
+    reviewer_notes: str | None = None
+    points: Points = Points()
     task_seconds: float
     limits: Limits = Limits()
     stages: list[Stage]

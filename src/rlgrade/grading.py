@@ -1,13 +1,13 @@
-"""Grading one submission against hidden inputs, and a batch of them in parallel."""
+"""Grading one submission against hidden inputs."""
 
 import hashlib
+import json
 import time
 import traceback
-from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,16 +15,17 @@ import numpy as np
 from rlgrade import __version__
 from rlgrade.course import EVIDENCE, Project
 from rlgrade.errors import GraderError
-from rlgrade.intake import Refused, Submission, read_submission
+from rlgrade.fingerprint import fingerprint
+from rlgrade.intake import Submission
 from rlgrade.judge.answers import Live
 from rlgrade.judge.check import Run
-from rlgrade.judge.criteria import Assessor, overall
+from rlgrade.judge.criteria import Assessor
+from rlgrade.judge.evidence import source_digest
 from rlgrade.judge.session import Session
 from rlgrade.judge.stages import run_stages
-from rlgrade.results import CriterionResult, Finding, Result
+from rlgrade.results import CriterionResult, Finding, Result, overall
 from rlgrade.sandbox.backends import Sandbox
 from rlgrade.sandbox.limits import Limits
-from rlgrade.sandbox.watchdog import CANCELLED
 
 
 def hidden_inputs(project: Project, seed: str) -> Any:
@@ -46,61 +47,49 @@ class Grader:
     sandbox: Sandbox
     limits: Limits
 
+    @property
+    def description(self) -> dict[str, Any]:
+        """Results with the same description, files and seed have the same verdicts."""
+        return {"rlgrade": __version__, "limits": self.limits.model_dump(), **fingerprint(self.project)}
+
+    @contextmanager
+    def running(self, submission: Submission) -> Iterator[Run[Any]]:
+        # Without the stored evidence in reach, a re-run cannot simply read it back.
+        code = {file: content for file, content in submission.files.items() if file != EVIDENCE}
+        with Session(code, self.project.folder / "probes", self.limits, self.sandbox) as session:
+            session.places = submission.places
+            yield Run(session, hidden_inputs(self.project, self.seed), Live(self.project))
+
     def grade(self, learner: str, name: str, submission: Submission) -> Result:
         """Whatever goes wrong on our side is an `error` result: it is no verdict, and it stops no batch."""
         project, started = self.project, time.monotonic()
-        # Without the stored evidence in reach, a re-run cannot simply read it back.
-        code = {file: content for file, content in submission.files.items() if file != EVIDENCE}
         try:
-            with Session(code, project.folder / "probes", self.limits, self.sandbox) as session:
-                session.places = submission.places
-                run = Run(session, hidden_inputs(project, self.seed), Live(project))
+            with self.running(submission) as run:
                 stages = list(run_stages(project, run, len(project.settings.stages)))
                 assessor = Assessor(project, submission.files, run, stages, project.answer_key())
                 criteria = {criterion: assessor.judge(criterion) for criterion in project.settings.criteria}
+            code = {file: source_digest(text) for file, text in submission.files.items() if file.endswith(".py")}
+            for key, criterion in criteria.items():
+                criterion.digest = _digest(criterion, code if project.settings.criteria[key].task else {})
             notes = [*submission.notes, *submission.problems]
             judged = {"stages": stages, "criteria": criteria, "overall": overall(criteria), "notes": notes}
             return self._result(learner, name, "graded", seconds=round(time.monotonic() - started, 1), **judged)
         except Exception as error:
             problem = str(error) if isinstance(error, GraderError) else traceback.format_exc()[-4000:]
-            return self._result(learner, name, "error", problem=problem)
+            return self.error(learner, name, problem)
 
-    def grade_all(self, learners: dict[str, Path], jobs: int) -> Iterator[Result]:
-        """Results as they finish. Only the submissions in progress are held in memory."""
-        running: set[Future[Result]] = set()
-        CANCELLED.clear()
-        with ThreadPoolExecutor(jobs) as executor:
-            try:
-                for learner, folder in learners.items():
-                    job, arguments = self._job(learner, folder)
-                    running.add(executor.submit(job, *arguments))
-                    if len(running) > jobs:
-                        done, running = wait(running, return_when=FIRST_COMPLETED)
-                        yield from (future.result() for future in done)
-                while running:
-                    done, running = wait(running, return_when=FIRST_COMPLETED)
-                    yield from (future.result() for future in done)
-            except BaseException:
-                CANCELLED.set()
-                executor.shutdown(cancel_futures=True)
-                CANCELLED.clear()
-                raise
+    def error(self, learner: str, name: str, problem: str) -> Result:
+        return self._result(learner, name, "error", problem=problem)
 
-    def _job(self, learner: str, folder: Path) -> tuple[Callable[..., Result], tuple[Any, ...]]:
-        try:
-            return self.grade, (learner, folder.name, read_submission(folder, self.project, self.limits))
-        except Exception as cause:  # No file may stop the batch.
-            return self._not_run, (learner, folder.name, cause)
-
-    def _not_run(self, learner: str, name: str, cause: Exception) -> Result:
-        if not isinstance(cause, Refused):
-            return self._result(learner, name, "error", problem=f"The submission could not be read: {cause}")
+    def refusal(self, learner: str, name: str, cause: str) -> Result:
         findings = [Finding(message=f"The submission was refused. {cause}")]
         criteria = {
             key: CriterionResult(title=criterion.title, verdict="not_demonstrated", findings=findings)
             for key, criterion in self.project.settings.criteria.items()
         }
-        return self._result(learner, name, "refused", problem=str(cause), criteria=criteria, overall=overall(criteria))
+        for criterion in criteria.values():
+            criterion.digest = _digest(criterion, cause)
+        return self._result(learner, name, "refused", problem=cause, criteria=criteria, overall=overall(criteria))
 
     def _result(self, learner: str, name: str, status: Any, **fields: Any) -> Result:
         return Result(
@@ -112,6 +101,12 @@ class Grader:
             seed=self.seed,
             sandbox=self.sandbox.backend,
             graded_at=now(),
-            grader={"rlgrade": __version__, "limits": self.limits.model_dump()},
+            grader=self.description,
             **fields,
         )
+
+
+def _digest(criterion: CriterionResult, source: object) -> str:
+    """Findings are left out: they quote hidden inputs, and a new seed is no new evidence."""
+    judged = criterion.model_dump(include={"verdict", "prediction", "tables", "claims"})
+    return hashlib.sha256(json.dumps([judged, source], sort_keys=True).encode()).hexdigest()

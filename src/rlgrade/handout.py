@@ -25,13 +25,16 @@ def write_handout(course: Path, out: Path) -> int:
     for name in project_names(course):
         patterns += [f"learner_template/{name}", *(f"projects/{name}/{part}" for part in PROJECT_PARTS)]
         files[f"projects/{name}/{workbook.WORKBOOK}"] = workbook.generate(Project(course, name)).encode()
-    for pattern in patterns:
-        files |= {file.relative_to(course).as_posix(): file.read_bytes() for file in _files(course, pattern)}
+    files |= course_files(course, patterns)
     with tempfile.TemporaryDirectory(prefix="rlgrade-") as scratch:
-        wheel = _engine_wheel(scratch)
+        wheel = engine_wheel(scratch)
         files[wheel.name] = wheel.read_bytes()
     store.write_zip(out, {f"{ROOT}/{name}": content for name, content in files.items()})
     return len(files)
+
+
+def course_files(course: Path, patterns: list[str]) -> dict[str, bytes]:
+    return {f.relative_to(course).as_posix(): f.read_bytes() for pattern in patterns for f in _files(course, pattern)}
 
 
 def _files(course: Path, pattern: str) -> Iterator[Path]:
@@ -42,7 +45,7 @@ def _files(course: Path, pattern: str) -> Iterator[Path]:
                 yield file
 
 
-def _engine_wheel(folder: str) -> Path:
+def engine_wheel(folder: str) -> Path:
     from hatchling.builders.wheel import WheelBuilder
 
     installed = metadata.metadata("rlgrade")

@@ -11,13 +11,13 @@ from rlgrade.grading import now
 from rlgrade.intake import own_submission
 from rlgrade.judge.answers import Answers
 from rlgrade.judge.check import Run
-from rlgrade.judge.criteria import Assessor, overall
+from rlgrade.judge.criteria import Assessor
 from rlgrade.judge.evidence import Entry, EvidenceFile, read_evidence, source_digest
 from rlgrade.judge.failure import Failure
 from rlgrade.judge.protocol import table_digest
 from rlgrade.judge.session import Session
 from rlgrade.judge.stages import run_stages
-from rlgrade.results import CriterionResult, Result, StageResult
+from rlgrade.results import CriterionResult, Result, StageResult, overall
 from rlgrade.store import write_atomically
 
 Progress = Callable[[StageResult | CriterionResult], None]

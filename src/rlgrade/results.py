@@ -93,7 +93,27 @@ class Claim(BaseModel):
     problem: Text | None = None
 
 
+class Decision(BaseModel):
+    """A reviewer's verdict on a criterion. `evidence` is the criterion's digest when they made it."""
+
+    criterion: str
+    verdict: Verdict
+    machine_verdict: Verdict | Readiness
+    comment: Text = ""
+    reviewer: Text
+    decided_at: str
+    evidence: str
+
+
+class Review(Versioned):
+    """Every decision ever made about one learner, oldest first."""
+
+    decisions: list[Decision] = []
+
+
 class CriterionResult(BaseModel):
+    """`digest` is of all that a reviewer judges. `decision` is joined on for showing, and never stored here."""
+
     model_config = ConfigDict(validate_assignment=True)
     title: str
     verdict: Verdict | Readiness
@@ -105,6 +125,35 @@ class CriterionResult(BaseModel):
     charts: list[Chart] = []
     claims: list[Claim] = []
     provenance: dict[Text, Text] = {}
+    digest: str = ""
+    decision: Decision | None = Field(default=None, exclude=True)
+
+    @property
+    def reviewed(self) -> bool:
+        return self.decision is not None and self.decision.evidence == self.digest
+
+    @property
+    def flagged(self) -> bool:
+        return self.decision is not None and not self.reviewed
+
+    @property
+    def provisional(self) -> bool:
+        return self.verdict == "accept" and not self.reviewed
+
+
+def overall(criteria: dict[str, CriterionResult]) -> Verdict | Readiness:
+    verdicts = {criterion.verdict for criterion in criteria.values()}
+    if len(verdicts) == 1:
+        return verdicts.pop()
+    return next((verdict for verdict in ("inconsistent", "incomplete") if verdict in verdicts), "revise")
+
+
+class Changes(BaseModel):
+    """How a result differs from the one that it replaced."""
+
+    since: str
+    cause: str
+    table: Table
 
 
 class StageReport(Versioned):
@@ -128,12 +177,38 @@ class Result(StageReport):
     graded_at: str
     seconds: float = 0
     grader: dict[str, Any] = {}
+    lms: str = ""
+    lms_id: Text = ""
+    files: dict[Text, str] = {}
+    left_out: dict[Text, str] = {}
+    has_code: bool = True
+    changes: Changes | None = None
+
+    @property
+    def provisional(self) -> bool:
+        return any(criterion.provisional for criterion in self.criteria.values())
+
+
+class Person(BaseModel):
+    """A row of the roster. `ids` are by their column's title, and `learner` is None if nothing was handed in."""
+
+    name: Text
+    ids: dict[str, Text] = {}
+    section: Text = ""
+    learner: str | None = None
 
 
 class Batch(Versioned):
-    """What belongs to a run and to no learner."""
+    """What belongs to a run and to no learner. `seed` is for whatever is graded next."""
 
     project: str
     title: str
     criteria: dict[str, str]
     not_submissions: list[Text] = []
+    seed: str | None = None
+    finished: bool = True
+    roster: list[Person] = []
+
+    @property
+    def absent(self) -> list[Person]:
+        return [person for person in self.roster if person.learner is None]

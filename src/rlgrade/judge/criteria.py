@@ -153,10 +153,3 @@ class Assessor:
         advice = failures[0].details.get("hint") or "Put that right, and run the preview again."
         summary = failures[0].summary.removesuffix(".") + "."
         return summary if isinstance(failures[0], Missing) else f"{summary} {advice}"
-
-
-def overall(criteria: dict[str, CriterionResult]) -> Verdict | Readiness:
-    verdicts = {criterion.verdict for criterion in criteria.values()}
-    if len(verdicts) == 1:
-        return verdicts.pop()
-    return next((verdict for verdict in ("inconsistent", "incomplete") if verdict in verdicts), "revise")

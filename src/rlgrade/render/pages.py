@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,10 +12,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from rlgrade.export import grades_csv
+from rlgrade.export.tables import grades_csv
 from rlgrade.render.charts import data_uri
 from rlgrade.results import Batch, Finding, Result
-from rlgrade.store import write_atomically
+from rlgrade.store import class_rows, with_decisions, write_atomically
 
 _MARKDOWN = MarkdownIt("js-default").disable(["image", "link", "autolink", "reference", "heading", "lheading"])
 
@@ -41,24 +42,41 @@ class Pages:
         self.jinja.filters |= {
             "chart": data_uri,
             "markdown": lambda text: Markup(_MARKDOWN.render(text)),
+            "notes_on": _notes_on,
             "segment": lambda text: quote(text, safe=""),
         }
 
     def learner(self, result: Result) -> str:
         return self.jinja.get_template("learner.html").render(result=result.model_copy(update={"seed": None}))
 
+    def learner_page(self, out: Path, learner: str) -> Path:
+        return out / "reports" / f"{learner}.html"
+
     def write_learner(self, out: Path, result: Result) -> None:
-        write_atomically(out / "reports" / f"{result.learner}.html", self.learner(result))
+        write_atomically(self.learner_page(out, result.learner), self.learner(with_decisions(out, result)))
 
     def write_class(self, out: Path, batch: Batch, results: Iterable[Result]) -> None:
-        rows = sorted(map(_verdicts_only, results), key=lambda row: (row.status == "graded", row.name.casefold()))
-        script = (self.folder / "index.js").read_text("utf-8")
-        digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-        page = self.jinja.get_template("index.html")
-        mistakes = _commonest_first(rows)
-        html = page.render(batch=batch, rows=rows, mistakes=mistakes, script=Markup(script), script_digest=digest)
+        self.write_rows(out, batch, class_rows(out, results))
+
+    def write_rows(self, out: Path, batch: Batch, rows: list[Result]) -> None:
+        rows = sorted(rows, key=lambda row: (row.status == "graded", row.name.casefold()))
+        html = self.with_script("index", batch=batch, rows=rows, mistakes=_commonest_first(rows))
         write_atomically(out / "index.html", html)
         write_atomically(out / "grades.csv", grades_csv(batch, rows))
+
+    def with_script(self, name: str, /, **values: object) -> str:
+        """A page whose policy lets its own script run, and no other."""
+        script = (self.folder / f"{name}.js").read_text("utf-8")
+        digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+        return self.jinja.get_template(f"{name}.html").render(script=Markup(script), script_digest=digest, **values)
+
+
+def _notes_on(notes: str, criterion: str) -> Markup:
+    """The reviewer's notes, after any row of theirs that is about this criterion."""
+    rows = re.findall(rf"^\| *{re.escape(criterion)} *\|(.*)\| *$", notes, re.MULTILINE)
+    whole = Markup(MarkdownIt("js-default").render(re.sub("^#+", "####", notes, flags=re.MULTILINE)))
+    leading = Markup(_MARKDOWN.render("\n\n".join(rows)))
+    return leading + Markup("<details><summary>All the notes</summary>{}</details>").format(whole)
 
 
 def _commonest_first(results: list[Result]) -> list[SharedMistake]:
@@ -71,9 +89,3 @@ def _commonest_first(results: list[Result]) -> list[SharedMistake]:
                     mistake = shared.setdefault(finding.mistake, SharedMistake(stage.stage, finding))
                     mistake.learners[result.learner] = result.name
     return sorted(shared.values(), key=lambda mistake: (-len(mistake.learners), mistake.stage))
-
-
-def _verdicts_only(result: Result) -> Result:
-    for criterion in result.criteria.values():
-        criterion.tables, criterion.charts, criterion.claims, criterion.provenance = [], [], [], {}
-    return result

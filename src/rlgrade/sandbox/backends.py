@@ -15,8 +15,10 @@ from typing import Literal
 from rlgrade.errors import UsageError
 from rlgrade.sandbox.limits import MB, Limits
 
-Backend = Literal["bubblewrap", "sandlock", "none"]
+Backend = Literal["bubblewrap", "sandlock", "unprivileged", "none"]
 INSTALLED_COURSE = "rlgrade_course"
+# In a range that Debian reserves, so that it owns no file and no other process.
+UNPRIVILEGED_ID = 65432
 SYSTEM_LIBRARIES = ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives")
 
 
@@ -31,6 +33,8 @@ class Sandbox:
         """Run `argv` able to read Python and the job's folder, and to write `job/scratch` alone."""
         if self.backend == "none":
             return argv
+        if self.backend == "unprivileged":
+            return _unprivileged(argv, job)
         python = python_files()
         covered = _covered([*self.hidden, *_installed_courses(), Path.home()], python)
         confine = _bubblewrap if self.backend == "bubblewrap" else _sandlock
@@ -101,6 +105,15 @@ def _sandlock(argv: list[str], readable: list[Path], covered: list[Path], scratc
     }
     launcher = Path(__file__).with_name("sandlock_launcher.py")
     return [sys.executable, "-P", str(launcher), str(os.getpid()), json.dumps(policy), *argv]
+
+
+def _unprivileged(argv: list[str], job: Path) -> list[str]:
+    """For root in a container that is thrown away, where neither sandbox works. It guards by file modes alone."""
+    for path in (job, *job.rglob("*")):
+        path.chmod(0o755)
+    shutil.chown(job / "scratch", UNPRIVILEGED_ID, UNPRIVILEGED_ID)
+    identity = [f"--reuid={UNPRIVILEGED_ID}", f"--regid={UNPRIVILEGED_ID}", "--clear-groups"]
+    return [shutil.which("setpriv") or "setpriv", *identity, "--no-new-privs", "--pdeathsig=KILL", *argv]
 
 
 def why_unusable(backend: Backend) -> str | None:

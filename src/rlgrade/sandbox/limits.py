@@ -9,6 +9,7 @@ class Limits(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     submission_mb: PositiveInt = 50
+    archive_mb: PositiveInt = 1024
     submission_files: PositiveInt = 2000
     submission_seconds: PositiveFloat = 1800
     import_seconds: PositiveFloat = 60

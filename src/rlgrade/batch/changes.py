@@ -1,0 +1,37 @@
+"""Whether a stored result still stands, and how a new one differs from it."""
+
+from rlgrade.results import Changes, Result, Row, Table
+
+MAX_FILES_SHOWN = 30
+
+
+def cause_of_change(old: Result, new: Result, same_seed: bool) -> str | None:
+    """Why `old` does not answer for `new`'s files and grader. `same_seed` makes another seed a cause too."""
+    if old.status == "error":
+        return "the grader had failed"
+    if old.files != new.files or ("refused" in (old.status, new.status) and old.problem != new.problem):
+        return "other files were handed in"
+    if old.grader != new.grader:
+        return "the checks, their limits or their libraries changed"
+    if old.sandbox == "none" != new.sandbox:
+        return "it had run without a sandbox"
+    return "the hidden inputs changed" if same_seed and old.seed != new.seed else None
+
+
+def changes(old: Result, new: Result) -> Changes:
+    rows = [
+        Row(cells=[what, before.replace("_", " "), now.replace("_", " ")])
+        for what, now in _outcomes(new).items()
+        if (before := _outcomes(old).get(what, "none")) != now
+    ]
+    files = [name for name in sorted(old.files | new.files) if old.files.get(name) != new.files.get(name)]
+    for name in files[:MAX_FILES_SHOWN]:
+        now = "removed" if name not in new.files else "changed" if name in old.files else "added"
+        rows.append(Row(cells=[name, "", now]))
+    table = Table(title="What changed", columns=["What", "Before", "Now"], rows=rows)
+    return Changes(since=old.graded_at, cause=cause_of_change(old, new, True) or "the grader had failed", table=table)
+
+
+def _outcomes(result: Result) -> dict[str, str]:
+    outcomes: dict[str, str] = {criterion.title: criterion.verdict for criterion in result.criteria.values()}
+    return outcomes | {f"Stage {stage.stage}": stage.status for stage in result.stages}

@@ -1,0 +1,1 @@
+"""Grades on their way out: spreadsheets, files for an LMS, and feedback."""

@@ -1,0 +1,1 @@
+"""An autograder for Gradescope: the zip, and what runs inside its container."""

@@ -1,0 +1,1 @@
+"""A person's decisions on the machine's verdicts."""

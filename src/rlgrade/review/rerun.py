@@ -1,0 +1,59 @@
+"""One learner's task, run in the sandbox under conditions that a reviewer chooses."""
+
+import json
+from dataclasses import dataclass, field
+
+from pydantic import ValidationError
+
+from rlgrade.course import Project
+from rlgrade.errors import UsageError
+from rlgrade.grading import Grader
+from rlgrade.intake import Submission
+from rlgrade.judge.experiment import Conditions, Experiment
+from rlgrade.judge.failure import Failure
+from rlgrade.judge.protocol import read_table
+from rlgrade.judge.sheet import Sheet
+from rlgrade.results import Chart, Finding, Table, explain
+
+
+@dataclass
+class Rerun:
+    findings: list[Finding] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    charts: list[Chart] = field(default_factory=list)
+
+
+def suggested(project: Project, name: str) -> dict[str, str]:
+    """What a reviewer may change in this task, each with an example."""
+    conditions = project.checks("inputs").Inputs().changed_conditions[name]
+    allowed = project.checks("reruns").Changes.model_fields
+    return {key: json.dumps(value).strip("[]") for key, value in conditions.items() if key in allowed}
+
+
+def parse(project: Project, name: str, typed: dict[str, str]) -> Conditions:
+    """An empty field keeps the learner's own value. A list needs no brackets."""
+    changes: Conditions = {}
+    for key, example in suggested(project, name).items():
+        if parts := typed.get(key, "").strip("[]() ").replace(",", " ").split():
+            try:
+                numbers = [int(part) if part.lstrip("+-").isdecimal() else float(part) for part in parts]
+            except ValueError:
+                raise UsageError(f"{key} has to be numbers, such as {example}.") from None
+            changes[key] = numbers if "," in example or len(numbers) > 1 else numbers[0]
+    try:
+        return dict(project.checks("reruns").Changes(**changes).model_dump(exclude_none=True))
+    except ValidationError as error:
+        raise UsageError(f"{explain(error)}.") from None
+
+
+def rerun(grader: Grader, submission: Submission, name: str, changes: Conditions) -> Rerun:
+    sheet = Sheet(submitted=False)
+    with grader.running(submission) as run:
+        run.seconds = grader.project.settings.task_seconds
+        experiment = Experiment(run, name, grader.project.checks(f"tasks.{name}"))
+        try:
+            conditions = experiment.conditions(read_table(submission.files, name)) | changes
+            experiment.recompute(sheet, conditions, experiment.perform(conditions))
+        except Failure as failure:
+            sheet.failures.append(failure)
+    return Rerun([failure.finding() for failure in sheet.failures], sheet.all_tables(), sheet.charts)

@@ -1,0 +1,85 @@
+"""The real run_autograder, in a stand-in for /autograder. Only setup.sh's downloads are left out."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+from support import PROJECT, STAGE_ONE, copy_submission, new_environment, rlgrade, run, write
+
+DEFAULT_MEMORY = 768 * 2**20
+
+
+@pytest.fixture
+def root():
+    with tempfile.TemporaryDirectory() as folder:  # Unlike pytest's own, it can be opened to another user.
+        root = Path(folder)
+        root.chmod(0o755)
+        assert rlgrade("gradescope", root / "autograder.zip", "--points", "accept=5").returncode == 0
+        zipfile.ZipFile(root / "autograder.zip").extractall(root / "source")
+        (root / "autograder.zip").unlink()
+        shutil.copy(root / "source/run_autograder", root)
+        new_environment(root / "venv")
+        run(root / "venv/bin/python", "-m", "pip", "install", "--no-index", *root.glob("source/*.whl"))
+        yield root
+
+
+def without_sandboxes(root):
+    if os.geteuid():
+        pytest.skip("Becoming another user takes root, as Gradescope's containers have.")
+    shutil.rmtree(next(root.glob("venv/lib/*/site-packages/sandlock")))
+    (write(root / "bin", {"bwrap": "#!/bin/sh\nexit 1"}) / "bwrap").chmod(0o755)
+    return os.environ | {"PATH": f"{root / 'bin'}:{os.environ['PATH']}"}
+
+
+def autograde(root, environment=None):
+    """The results, and the most memory that all the processes held together."""
+    peak = 0
+    with subprocess.Popen(["bash", root / "run_autograder"], env=environment) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                tree = [psutil.Process(process.pid), *psutil.Process(process.pid).children(True)]
+                peak = max(peak, sum(one.memory_info().rss for one in tree))
+            time.sleep(0.1)
+    return json.loads((root / "results/results.json").read_text()), peak
+
+
+@pytest.mark.parametrize("sandboxes", [True, False])
+def test_the_model_submission_gets_every_point_within_the_default_memory(root, sandboxes):
+    copy_submission(root / "submission")
+    results, peak = autograde(root, None if sandboxes else without_sandboxes(root))
+    assert results["score"] == sum(test.get("max_score", 0) for test in results["tests"]) == 30
+    assert (results["extra_data"]["sandbox"] != "unprivileged") == sandboxes
+    assert DEFAULT_MEMORY / 8 < peak < DEFAULT_MEMORY
+    assert {part["output_format"] for part in (results, *results["tests"])} == {"text"}
+
+
+def test_an_unprivileged_submission_reaches_neither_the_reference_nor_the_results(root):
+    key = root / "source/course/reference" / PROJECT.name / "answers.toml"
+    attempts = [(str(key), "r"), (str(root / "results/forged.json"), "w"), (str(root / "submission/my_model.py"), "r")]
+    source = f"""
+for attempt in {attempts!r}:
+    try:
+        open(*attempt)
+    except PermissionError:
+        continue
+    raise SystemExit(attempt)
+"""
+    write(root / "submission", {"my_model.py": source + STAGE_ONE})
+    results, _ = autograde(root, without_sandboxes(root))
+    assert results["tests"][0]["status"] == "passed" and "unprivileged" in results["output"]
+
+
+def test_a_failure_of_ours_has_no_score(root):
+    write(root / "submission", {"notes.txt": ""})
+    assert autograde(root)[0]["score"] == 0
+    next(root.glob("source/course/reference/*/answers.toml")).unlink()
+    results, _ = autograde(root)
+    assert "score" not in results and "no zero" in results["output"]
