@@ -19,6 +19,9 @@ const keys = {
     r: choose("revise"),
     n: choose("not_demonstrated"),
     c: () => {
+      // A comment that came with an override would now say the opposite of the verdict.
+      const comment = decision.elements.comment;
+      if (!one("[data-machine]").defaultChecked && comment.value === comment.defaultValue) comment.value = "";
       one("[data-machine]").checked = true;
       decision.requestSubmit();
     },

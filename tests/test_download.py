@@ -119,6 +119,12 @@ def test_lateness_and_earlier_attempts_get_a_note(tmp_path):
     assert "Of 2 attempts" in notes["a_one"] and notes["emailed"] == ""
 
 
+def test_zips_with_a_date_in_their_names_are_not_taken_for_one_canvas_user(tmp_path):
+    names = ["lab_2026_03_one", "lab_2026_03_two", "three_2026_04_lab", "four_2026_05_lab"]
+    with open_download(write(tmp_path, {f"{name}.zip": zipped({MODEL: name}) for name in names})) as download:
+        assert sorted(files_of(hand_in)[MODEL] for hand_in in download.learners.values()) == sorted(names)
+
+
 def test_learners_are_kept_apart(tmp_path):
     write(tmp_path, {f"{name}/{MODEL}": "" for name in ("Same", "same", "é =1")} | {"same.zip": ""})
     with open_download(tmp_path, tmp_path / "out") as download:

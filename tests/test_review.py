@@ -86,7 +86,7 @@ def test_decisions_survive_regrading_and_are_flagged_when_their_evidence_changes
     go(page, "c")
     page.goto(f"{server.url}limits/c")
     edit(out.parent / "class/c/report.md", "Four cells", "Just four cells")
-    assert "0 of the" not in grade(out.parent / "class", out, "--seed", "another").stdout
+    assert "still stood" not in grade(out.parent / "class", out, "--seed", "another").stdout
     assert results(out)["a"]["seed"] == "another"
     now = {result.learner: result.criteria for result in store.class_rows(out, store.load_results(out))}
     assert now["a"]["limits"].reviewed and now["a"]["gradient"].reviewed and now["c"]["limits"].flagged
@@ -102,7 +102,9 @@ def test_a_reviewer_runs_a_task_again_with_another_horizon_policy_and_seeds(page
     machine = results(out)
     page.goto(f"{server.url}gradient/a")
     page.keyboard.press("e")
-    page.keyboard.type("0, 0, 0\t60\t11 12")
+    for text in ("0, 0, 0", "60", "11 12"):
+        page.keyboard.type(text)
+        page.keyboard.press("Tab")
     go(page, "Enter")
     assert "horizon: Input should be less than or equal to 10" in page.inner_text("[role=alert]")
     page.fill("[name=horizon]", "6")

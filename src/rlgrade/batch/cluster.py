@@ -28,7 +28,8 @@ def cluster_pool(address: str, project: Project, backend: Backend | None, say: C
     except ImportError:
         raise UsageError("--scheduler needs Dask: pip install 'rlgrade[cluster]'") from None
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for logger in ("distributed", "distributed.client"):  # They would bury our message in tracebacks.
+        logging.getLogger(logger).setLevel(logging.CRITICAL)
     try:
         client: Any = Client(address, set_as_default=False)
     except (OSError, ValueError, RuntimeError, TypeError) as error:

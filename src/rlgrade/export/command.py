@@ -46,7 +46,7 @@ def export(
             store.write_atomically(folder / name, text)
         else:
             (folder / name).unlink(missing_ok=True)  # An earlier export's would hold old grades.
-    lines += [f"{what} ({len(names)}): {', '.join(names)}" for what, names in notices.items() if names]
+    lines += [f"{what} ({len(names)}): {'; '.join(names)}" for what, names in notices.items() if names]
     lines.append(f"Wrote {', '.join(name for name in tables if tables[name])} and feedback.zip in {folder.resolve()}")
     print(*map(printable, lines), sep="\n")
     return 0

@@ -96,7 +96,7 @@ def _sort_out(entries: list[Node], path: Path) -> Download:
     claims, unused = _claims(entries), dict[str, str]()
     by_learner: dict[tuple[str, str], list[Claim]] = {}
     for claim in claims:
-        by_learner.setdefault((claim.system, claim.lms_id), []).append(claim)
+        by_learner.setdefault((claim.system, claim.who), []).append(claim)
     found = [(theirs[-1].who, _latest(theirs, unused)) for theirs in by_learner.values()]
     claimed, spellings = {id(claim.entry) for claim in claims}, Counter(_stem(entry) for entry in entries)
     for entry in (entry for entry in entries if id(entry) not in claimed):

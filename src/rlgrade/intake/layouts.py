@@ -1,6 +1,7 @@
 """How each LMS names what is in its download. A reader claims the entries that it recognises."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -44,8 +45,13 @@ class Claim:
 
 
 def canvas(entries: list[Node]) -> Iterator[Claim]:
-    for entry in entries:
-        if entry.kind != "folder" and (match := CANVAS.fullmatch(entry.name)):
+    matches = [
+        (entry, match) for entry in entries if entry.kind != "folder" and (match := CANVAS.fullmatch(entry.name))
+    ]
+    # Two attachments never share an id, so lab_2026_03_one.zip and lab_2026_03_two.zip are two learners' own zips.
+    zips = Counter((match["id"], match["attachment"]) for entry, match in matches if entry.is_zip and match["id"])
+    for entry, match in matches:
+        if zips[match["id"], match["attachment"]] < 2:
             name, lms_id = ("anon", match["anonymous"]) if match["anonymous"] else (match["name"], match["id"])
             file = entry.called(RESUBMITTED.sub("", match["file"] or match["entry"]))
             who, note = f"{name}_{lms_id}", "Canvas marks this as late." * bool(match["late"] or match["tardy"])
