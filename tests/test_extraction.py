@@ -46,6 +46,8 @@ def read(folder, files):
         (["class A:\n    n = 6", "def result(): return A.n"], 6),
         (["def result(): return x", "from __future__ import annotations\nx: Unknown = 7"], 7),
         (["%pip install x\n!ls\nfiles = !ls\nlen?\ndef result():\n    return (7\n    % 4)"], 3),
+        (["%%writefile m.py\ndef result(): return 8", "from m import result"], 8),
+        (["%%file helper.py\nN = 2", "from helper import *", "def result(): return N"], 2),
         (["%%time\ndef result(): return 8"], 8),
         (["def result():\r\n    return 'é'\r\n"], "é"),
         (["def result(): return 9", "def broken(:", "1 / 0", "assert result() == 0", "x = result(1)"], 9),

@@ -20,6 +20,8 @@ MAX_STEPS = 200_000
 ARGUMENTS = "its arguments"
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 _MAGIC = re.compile(r"^([ \t]*)(?:\w+ *= *)?(?:[%!]+[a-zA-Z./].*|[\w.]+\?+)$", re.MULTILINE)
+_WRITES_FILE = re.compile(r"\A\s*%%(?:write)?file +(?:-a +)?(\w+)\.py\b")
+_IMPORTS_FROM = re.compile(r"from (\w+) import\b(?!.*\bas\b).*", re.DOTALL)
 _DEFINITION = re.compile(r"^(?:def|class) +(\w+)", re.MULTILINE)
 _DOTTED = re.compile(r"\b\w+(?:\.\w+){1,4}")
 # Statements that change how all else runs, and give nothing a name.
@@ -59,6 +61,9 @@ def statements(cells: dict[str, str]) -> list[Statement]:
         else:
             # Kept whole if something needs it, so that importing it reports the error.
             found.append(Statement(place, 1, attempt, set(_DEFINITION.findall(text))))
+    # What a cell writes to a file is read here as code, so importing it back from there has nothing to add.
+    files = {name for text in cells.values() for name in _WRITES_FILE.findall(text)}
+    found = [one for one in found if not ((source := _IMPORTS_FROM.fullmatch(one.text)) and source[1] in files)]
     modules = {name for one in found if one.text.startswith(("import ", "from ")) for name in one.binds}
     effects: dict[str, set[str]] = {}
     for one in found:
