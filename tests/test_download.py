@@ -110,6 +110,13 @@ def test_every_entry_goes_to_its_learner_or_is_listed(tmp_path, layout, form):
         assert (download.layout, sorted(download.unused)) == (layout, unused)
 
 
+def test_a_download_is_found_beside_its_roster(tmp_path):
+    files, learners, _ = DOWNLOADS["Canvas"]
+    write(tmp_path, {f"download/{name}": content for name, content in files.items()} | {"gradebook.csv": ""})
+    with open_download(tmp_path) as download:
+        assert download.learners.keys() == learners.keys() and "gradebook.csv" in download.unused
+
+
 def test_lateness_and_earlier_attempts_get_a_note(tmp_path):
     write(tmp_path, DOWNLOADS["Canvas"][0] | DOWNLOADS["Blackboard"][0] | {f"emailed/{MODEL}": ""})
     with open_download(tmp_path) as download:
@@ -153,6 +160,6 @@ def test_a_dry_run_shows_who_and_what_and_writes_nothing(tmp_path):
     write(tmp_path, {"in.zip": zipped(DOWNLOADS["Canvas"][0]), "roster.csv": "Student,ID\nOne,101\nAbsent,9\n"})
     flags = ["--project", PROJECT.name, "--out", "out", "--dry-run", "--roster", "roster.csv"]
     shown = rlgrade("grade", "in.zip", *flags, cwd=tmp_path).stdout
-    assert "onelearner_101 (One)\n  Uses: helper_2_3_x.py, my_model.py\n" in shown
+    assert "onelearner_101 (One)\n  Reads: helper_2_3_x.py, my_model.py\n" in shown
     assert "Handed in nothing: Absent" in shown and "Not on the roster: twolearner_103" in shown
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.zip", "roster.csv"]

@@ -96,6 +96,7 @@ def test_a_moodle_worksheet_changes_in_its_grades_and_comments_alone(tmp_path, w
     filled = [list(row.values()) for row in rows(out / "export/moodle.csv", separator)]
     assert [row[3] for row in filled[:2]] == [earned, ""] and filled[2] == given[2]
     assert [row[:3] + row[4:6] for row in filled] == [row[:3] + row[4:6] for row in given]
+    assert "Had another grade in the worksheet (1): Learner One (22)" in said
     assert "lack of a row in the worksheet (1)" in said and file.read_text("utf-8") == worksheet
     assert (
         "Learner One_21_assignsubmission_file_/feedback.html" in zipfile.ZipFile(out / "export/feedback.zip").namelist()

@@ -146,6 +146,38 @@ def test_between_renamed_files_nothing_is_guessed_and_the_exact_name_wins(tmp_pa
     assert "report.md" not in found.files and "Report.md, report-1.md" in found.problems[0]
 
 
+BLANK_REPORT = (PROJECT.template / "report.md").read_text("utf-8")
+CODE = {"my_model.py": STAGE_ONE}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.zip": zipped({"lab.ipynb": notebook(STAGE_ONE)}), "report.md": "mine"},
+        {"a.zip": zipped(CODE | {"report.md": BLANK_REPORT.replace("\n", "\r\n")}), "report.md": "mine"},
+        {"a.zip": zipped(CODE | {"report.md": "mine"}), "my_model.py": TEMPLATE},
+        {"code.zip": zipped(CODE), "evidence.zip": zipped({"report.md": "mine"})},
+        {"code/my_model.py": STAGE_ONE, "docs/report.md": "mine"},
+        dict.fromkeys(["lab.zip", "lab (1).zip"], zipped(CODE | {"report.md": "mine"})),
+        {"my_model.py": TEMPLATE, "report.md": BLANK_REPORT, "mine/my_model.py": STAGE_ONE, "mine/report.md": "mine"},
+        {"a.zip": zipped(CODE), "broken.zip": "PK", "report.md": "mine"},
+        {"lab1_final.py": STAGE_ONE, "plot.py": "import matplotlib", "report.md": "mine"},
+        {"my_model.py": TEMPLATE, "workbook.ipynb": notebook(STAGE_ONE), "old/my_model.py": "", "report.md": "mine"},
+    ],
+    ids=lambda files: ", ".join(files),
+)
+def test_scattered_work_is_put_together(tmp_path, files):
+    found = read(write(tmp_path, files))
+    assert b"live & ~terminated" in found.files["my_model.py"] and found.files["report.md"] == b"mine"
+
+
+def test_a_second_written_report_gets_a_note(tmp_path):
+    found = read(write(tmp_path, {"a.zip": zipped(CODE | {"report.md": "zipped"}), "report.md": "loose"}))
+    assert (
+        found.files["report.md"] == b"zipped" and "report.md is not used, though it could be report.md." in found.notes
+    )
+
+
 def test_a_renamed_notebook_is_read(tmp_path):
     assert b"def step" in read(write(tmp_path, {"Lab 1 (2).ipynb.txt": notebook(STAGE_ONE)})).files["my_model.py"]
 

@@ -108,6 +108,14 @@ def test_a_roster_renames_without_grading_and_is_remembered(tmp_path, again):
     assert [results(tmp_path / "out")["a"][key] for key in ("name", "graded_at")] == ["Learner A", graded_at]
 
 
+def test_a_change_of_name_in_the_lms_makes_no_second_learner(tmp_path):
+    for name, files in (("old", {"old_7_1_notes.txt": ""}), ("new", {"new_7_2_report.md": REPORT})):
+        commands.grade(PROJECT, write(tmp_path / name, files), tmp_path / "out", 1, None, None, None)
+    assert [(r["learner"], r["name"], r["overall"]) for r in results(tmp_path / "out").values()] == [
+        ("old_7", "new_7", "revise")
+    ]
+
+
 def test_a_replay_needs_only_the_kept_files_and_notices_tampering(tmp_path):
     out = tmp_path / "out"
     write(tmp_path, {"in.zip": zipped({"one_1_2_My_Model.py": STAGE_ONE, "one_1_3_report.md": REPORT})})

@@ -8,9 +8,10 @@ from urllib.parse import urlsplit
 
 import psutil
 import pytest
-from support import REPORT, copy_submission, edit, grade, results, rlgrade, rows, write
+from support import PROJECT, REPORT, copy_submission, edit, grade, results, rlgrade, rows, write
 
 from rlgrade import store
+from rlgrade.review.server import Desk
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 pytestmark = pytest.mark.xdist_group("review")
@@ -112,6 +113,13 @@ def test_a_reviewer_runs_a_task_again_with_another_horizon_policy_and_seeds(page
     shown = page.inner_text("#again")
     assert "agrees with the oracle" in shown and "0.367578" in shown and "256\t12\t" in shown  # The uniform policy.
     assert results(out) == machine
+
+
+def test_a_review_of_accepts_passes_over_the_rest(out):
+    def after(accepts_only):
+        return Desk(PROJECT, out, "Synthetic Reviewer", None, accepts_only).after("boundary", "a")
+
+    assert [after(False), after(True)] == [("boundary", "b #1 é"), ("collector", "a")]
 
 
 def test_only_our_own_page_on_loopback_is_served(server, out):

@@ -167,6 +167,7 @@ def review(
     out: Graded,
     reviewer: Annotated[str | None, typer.Option(metavar="NAME", help="Default: your login name.")] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. Default: any free one.")] = 0,
+    accepts: Annotated[bool, typer.Option("--accepts", help="Stop only at provisional or flagged verdicts.")] = False,
     sandbox: Confinement = None,
     no_sandbox: Unconfined = False,
 ) -> None:
@@ -174,7 +175,7 @@ def review(
     from rlgrade.review.server import serve
 
     who = (reviewer or "").strip() or getpass.getuser()
-    raise typer.Exit(serve(_course(context), out, who, port, _backend(sandbox, no_sandbox)))
+    raise typer.Exit(serve(_course(context), out, who, port, _backend(sandbox, no_sandbox), accepts))
 
 
 @app.command()

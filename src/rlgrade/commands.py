@@ -86,9 +86,9 @@ def _grade_and_tell(run: ClassRun, download: Download, pool: Pool, batch: Batch)
             backends |= {result.sandbox} if result.status == "graded" else set()
             kept += not is_new
             if result.problem:
-                remarks.append(f"{result.status.capitalize()}: {result.name}: {result.problem.splitlines()[-1]}")
+                remarks.append(f"{result.status.capitalize()}: {result.label}: {result.problem.splitlines()[-1]}")
             elif not result.has_code:
-                remarks.append(f"No {MODEL} to run: {result.name}: {', '.join(list(result.files)[:5]) or 'no files'}")
+                remarks.append(f"No {MODEL} to run: {result.label}: {', '.join(list(result.files)[:5]) or 'no files'}")
             progress.advance(bar)
     tally = ", ".join(f"{count} {outcome.replace('_', ' ')}" for outcome, count in sorted(counts.items()))
     confinement = ", run WITHOUT a sandbox" if "none" in backends else f", run in {' and '.join(sorted(backends))}"
@@ -113,7 +113,7 @@ def dry_run(project: Project, path: Path, out: Path | None, roster: Path | None)
             except (Refused, UsageError, OSError) as cause:
                 _say(f"  {'Refused' if isinstance(cause, Refused) else 'Cannot be read'}: {cause}")
                 continue
-            _say(f"  Uses: {', '.join(sorted(found.handed_in)) or 'nothing'}")
+            _say(f"  Reads: {', '.join(sorted(found.handed_in)) or 'nothing'}")
             lack = [] if MODEL in found.files else [f"There is no {MODEL} to run."]
             left_out = [f"Leaves out {name}: {reason}" for name, reason in sorted(found.left_out.items())]
             _say(*(f"  {line}" for line in [*hand_in.notes, *found.notes, *found.problems, *lack, *left_out]))
@@ -150,11 +150,14 @@ def replay(course: Path, out: Path, learner: str, backend: Backend | None) -> in
 
 
 def _enrol(roster: list[Person], download: Download, out: Path | None) -> list[Person]:
-    """Match the roster with this download and earlier results, and give the learners its names."""
-    if not roster:
-        return []
-    earlier = store.load_results(out) if out else ()
-    known = {result.learner: (result.lms, result.lms_id, result.name) for result in earlier}
+    """Give the learners the ids that they had before and the roster's names, and give back the matched roster."""
+    known = {r.learner: (r.lms, r.lms_id, r.name) for r in (store.load_results(out) if out else ())}
+    # An LMS's id outlasts a change of name.
+    missing = {(lms, id_): old for old, (lms, id_, _) in known.items() if lms and old not in download.learners}
+    download.learners = {
+        learner if learner in known else missing.pop((one.system, one.lms_id), learner): one
+        for learner, one in download.learners.items()
+    }
     known |= {learner: (one.system, one.lms_id, one.name) for learner, one in download.learners.items()}
     people = match(roster, known)
     for person in people:

@@ -185,6 +185,11 @@ class Result(StageReport):
     changes: Changes | None = None
 
     @property
+    def label(self) -> str:
+        """Two learners can share a name."""
+        return f"{self.name} ({self.lms_id})" if self.lms and self.lms_id not in self.name else self.name
+
+    @property
     def provisional(self) -> bool:
         return any(criterion.provisional for criterion in self.criteria.values())
 

@@ -34,8 +34,8 @@ def export(
     if canvas:
         lines.append(f"Canvas makes a new assignment unless one is called {title or batch.title!r}: see --title.")
     if worksheet:
-        tables["moodle.csv"], without_row, maximum = moodle_csv(batch, rows, scale, worksheet, grade_column)
-        notices["Not in moodle.csv, for lack of a row in the worksheet"] = without_row
+        tables["moodle.csv"], about_rows, maximum = moodle_csv(batch, rows, scale, worksheet, grade_column)
+        notices |= about_rows
         lines.append(f"In moodle.csv, they are scaled to the worksheet's maximum of {number(maximum)}.")
     elif any(row.lms == "Moodle" for row in rows):
         lines.append("For Moodle, download the assignment's grading worksheet and give it as --worksheet.")
@@ -54,13 +54,13 @@ def export(
 
 def _notices(batch: Batch, rows: list[Result]) -> dict[str, list[str]]:
     return {
-        "Blank and without feedback, because the grader failed": [r.name for r in rows if r.status == "error"],
+        "Blank and without feedback, because the grader failed": [r.label for r in rows if r.status == "error"],
         "Blank, because nothing was handed in": [person.name for person in batch.absent],
-        "Refused, which counts as not demonstrated": [r.name for r in rows if r.status == "refused"],
-        "No code could be run": [r.name for r in rows if r.status == "graded" and not r.has_code],
-        "Provisional, with an accept that nobody has reviewed": [r.name for r in rows if r.provisional],
+        "Refused, which counts as not demonstrated": [r.label for r in rows if r.status == "refused"],
+        "No code could be run": [r.label for r in rows if r.status == "graded" and not r.has_code],
+        "Provisional, with an accept that nobody has reviewed": [r.label for r in rows if r.provisional],
         "With a decision that does not count, because its evidence changed": [
-            r.name for r in rows if any(criterion.flagged for criterion in r.criteria.values())
+            r.label for r in rows if any(criterion.flagged for criterion in r.criteria.values())
         ],
     }
 

@@ -1,4 +1,4 @@
-"""The files that Canvas and Moodle import. Each function also says whom it had no row for."""
+"""The files that Canvas and Moodle import."""
 
 import re
 from dataclasses import replace
@@ -38,8 +38,8 @@ def _is_canvas(batch: Batch) -> bool:
 
 def moodle_csv(
     batch: Batch, results: list[Result], scale: Scale, worksheet: Path, grade_column: str | None
-) -> tuple[str, list[str], float]:
-    """The worksheet with only its grades and comments changed, and its maximum, which the points are scaled to."""
+) -> tuple[str, dict[str, list[str]], float]:
+    """The worksheet with only its grades and comments changed, whom to announce, and its maximum grade."""
     sheet = read_spreadsheet(worksheet, WORKSHEET_TITLES)
     ids = {person.learner: person.ids.get("participant") for person in batch.roster}
     waiting = {r.lms_id if r.lms == "Moodle" else ids.get(r.learner) or f"not {r.learner}": r for r in results}
@@ -50,11 +50,20 @@ def moodle_csv(
     maximum = rows[0][0][min(sheet.column("maximum grade") or grade + 1, len(sheet.header) - 1)].strip()
     if not (out_of := _amount(maximum)):
         raise UsageError(f"{worksheet} gives no maximum grade in points. An assignment with a scale cannot be filled.")
+    replaced, ours = [], f"{next(iter(batch.criteria.values()))}: "
     for row, result in rows:
-        row[grade] = number(replace(scale, out_of=out_of).total(result)).replace(".", "," if "," in maximum else ".")
-        if (comments := sheet.column("feedback comments")) is not None and result.criteria and not row[comments]:
+        total = number(replace(scale, out_of=out_of).total(result))
+        if row[grade].strip() and _amount(row[grade].strip()) != _amount(total):
+            replaced.append(result.label)
+        row[grade] = total.replace(".", "," if "," in maximum else ".")
+        comments = sheet.column("feedback comments")
+        if comments is not None and (not row[comments] or row[comments].startswith(ours)):
             row[comments] = "; ".join(f"{c.title}: {c.verdict.replace('_', ' ')}" for c in result.criteria.values())
-    return csv_text([sheet.header, *sheet.rows], sheet.separator), [result.name for result in waiting.values()], out_of
+    notices = {
+        "Not in moodle.csv, for lack of a row in the worksheet": [result.label for result in waiting.values()],
+        "Had another grade in the worksheet": replaced,
+    }
+    return csv_text([sheet.header, *sheet.rows], sheet.separator), notices, out_of
 
 
 def _grade_column(sheet: Spreadsheet, worksheet: Path, title: str | None) -> int:

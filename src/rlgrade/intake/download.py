@@ -68,8 +68,8 @@ def _is_among_submissions(out: Path, source: Path) -> bool:
 def _unwrapped(entries: list[Node], zipped: bool) -> list[Node]:
     """A download often lies inside one folder. On disk, that is as likely to be a class of one."""
     for _ in range(MAX_WRAPPING_FOLDERS):
-        own = [entry for entry in entries if not entry.is_clutter]
-        if len(own) != 1 or own[0].kind != "folder" or _claims(own):
+        own = [entry for entry in entries if not entry.is_clutter and (entry.kind == "folder" or entry.is_zip)]
+        if len(own) != 1 or own[0].kind != "folder" or _claims(entries):
             break
         inside = list(own[0].children())
         names = {entry.name for entry in inside}
@@ -77,7 +77,7 @@ def _unwrapped(entries: list[Node], zipped: bool) -> list[Node]:
         is_a_class = (zipped or own[0].name.endswith("submissions")) and holds_learners
         if names & {*SUBMISSION_FILES, "projects"} or not (is_a_class or _claims(inside)):
             break
-        entries = [entry for entry in entries if entry.is_clutter] + inside
+        entries = [entry for entry in entries if entry is not own[0]] + inside
     return entries
 
 

@@ -38,7 +38,7 @@ class Submission:
 
 def read_submission(source: Path | Node, project: Project, limits: Limits) -> Submission:
     root = on_disk(source) if isinstance(source, Path) else source
-    return assemble(unpack(root, project.name, limits, open_zips=True), project)
+    return assemble(unpack(root, project, limits, search=True), project)
 
 
 def assemble(unpacked: Unpacked, project: Project) -> Submission:
@@ -46,6 +46,8 @@ def assemble(unpacked: Unpacked, project: Project) -> Submission:
     for file in SUBMISSION_FILES:
         _find_renamed(submission, project, file)
     _read_notebooks(submission, project)
+    if MODEL not in submission.files:
+        _find_model_by_content(submission, project)
     return submission
 
 
@@ -54,7 +56,7 @@ def own_submission(folder: Path, project: Project, cells: dict[str, str] | None 
     if not folder.is_dir():
         raise UsageError(f"There is no folder {folder}. Give the one that holds your work, or run `rlgrade start`.")
     try:
-        unpacked = unpack(on_disk(folder.resolve()), project.name, project.settings.limits, open_zips=False)
+        unpacked = unpack(on_disk(folder.resolve()), project, project.settings.limits, search=False)
         submission = Submission(unpacked.files, dict(unpacked.files), unpacked.notes)
         _read_notebooks(submission, project)
         if cells is not None:
@@ -89,6 +91,18 @@ def _find_renamed(submission: Submission, project: Project, file: str) -> None:
         raise Refused(f"Several files could be the one to grade: {', '.join(written or renamed)}.")
     else:
         submission.problems.append(f"Several files could be {file}, so none is used: {', '.join(written or renamed)}.")
+
+
+def _find_model_by_content(submission: Submission, project: Project) -> None:
+    scripts = [name for name in submission.handed_in if name.endswith(".py") and "/" not in name][:MAX_COPIES]
+    fitting = [
+        n for n in scripts if not fits(n, ASSESSMENT) and workbook.holds_work(project, MODEL, submission.files[n])
+    ]
+    if len(fitting) == 1:
+        submission.files[MODEL] = submission.files[fitting[0]]
+        submission.notes.append(f"{fitting[0]} is graded as {MODEL}.")
+    elif fitting:
+        submission.problems.append(f"Several files could be {MODEL}, so none is used: {', '.join(fitting)}.")
 
 
 def _open_to_a_notebook(submission: Submission, project: Project) -> list[str]:

@@ -1,5 +1,6 @@
 """From all that one learner handed in to the files of their work, within the limits."""
 
+import hashlib
 import io
 import os
 import tempfile
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import PurePosixPath
 
-from rlgrade.course import MODEL, SUBMISSION_FILES
+from rlgrade.course import MODEL, SUBMISSION_FILES, Project
 from rlgrade.intake.names import fits, is_notebook
 from rlgrade.intake.nodes import Node, Refused, in_zip
 from rlgrade.results import printable
@@ -31,30 +32,66 @@ class Unpacked:
     left_out: dict[str, str] = field(default_factory=dict)
 
 
-def unpack(root: Node, project: str, limits: Limits, open_zips: bool) -> Unpacked:
+def unpack(root: Node, project: Project, limits: Limits, search: bool) -> Unpacked:
+    """With `search`, work is also looked for in zips, behind an untouched template, and in other folders."""
     if root.kind != "folder":
         raise Refused(f"The submission is {root.kind}. Hand in ordinary files and folders only.")
     with ExitStack() as stack:
         listing = _Listing(limits, stack)
         listing.add(PurePosixPath(), root)
-        for _ in range(MAX_ZIP_DEPTH if open_zips else 0):
-            if not any(fits(path.name, MODEL) for path in listing.files):
+        for _ in range(MAX_ZIP_DEPTH if search else 0):
+            if not any(fits(path.name, MODEL) for path in _in_use(listing.files, project)):
                 listing.open_zips()
         paths, left_out = sorted(listing.files), listing.left_out
-        left_out |= {str(path): "a zip beside the work, or too deep in others, is not opened" for path in listing.zips}
-        home = _home(paths, project)
+        in_use = _in_use(listing.files, project) if search else paths
+        own = [path for path in in_use if "reference" not in path.parts]
+        has_code = any(fits(path.name, MODEL) or is_notebook(path.name) for path in own)
+        if listing.damaged and not has_code:
+            raise Refused(listing.damaged[0])
+        home = _home(in_use if has_code else paths, project.name)
         chosen = {path.relative_to(home).as_posix(): path for path in paths if home in path.parents}
         notes = [f"The submission was found in {home}/."] if home.parts else []
-        for path in (path for path in paths if home not in path.parents):
-            # A report is often uploaded beside the zip that holds the code.
-            lacking = [file for file in SUBMISSION_FILES if not any(fits(name, file) for name in chosen)]
-            wanted = is_notebook(path.name) or any(fits(path.name, file) for file in lacking)
-            if path.parent in home.parents and wanted and path.name not in chosen:
-                chosen[path.name] = path
-                notes.append(f"{path} was added to it.")
-            else:
-                left_out[str(path)] = "it is outside the folder that holds the work"
-        return Unpacked({printable(name): listing.files[path].read() for name, path in chosen.items()}, notes, left_out)
+        notes += _gather(chosen, in_use, home) if search else []
+        for path in set(paths) - set(chosen.values()):
+            is_inside = home in path.parents
+            left_out[str(path)] = "it is still the template" if is_inside else "it is outside the work's folder"
+        left_out |= {str(path): "a zip beside the work, or too deep in others, is not opened" for path in listing.zips}
+        files = {printable(name): listing.files[path].read() for name, path in chosen.items()}
+        return Unpacked(files, notes + listing.damaged, left_out)
+
+
+def _gather(chosen: dict[str, PurePosixPath], in_use: list[PurePosixPath], home: PurePosixPath) -> list[str]:
+    """Add what the work lacks and lies elsewhere, such as a report that was uploaded beside the zip. Returns notes."""
+    outside = [path for path in in_use if home not in path.parents and not COURSE_FOLDERS & set(path.parts)]
+    notes = []
+    for file in SUBMISSION_FILES:
+        others = [path for path in outside if fits(path.name, file)]
+        if len(others) == 1 and not any(fits(name, file) and path in in_use for name, path in chosen.items()):
+            chosen[others[0].name] = others[0]
+            notes.append(f"{others[0]} was added to it.")
+        else:
+            notes += [f"{path} is not used, though it could be {file}." for path in others[:5]]
+    for path in outside:
+        if is_notebook(path.name) and path.parent in home.parents:
+            chosen.setdefault(path.name, path)
+    return notes
+
+
+def _in_use(files: dict[PurePosixPath, Node], project: Project) -> list[PurePosixPath]:
+    """All but untouched copies of the template. Beside a notebook, the template's model may be all that there is."""
+    with_notebooks = {path.parent for path in files if is_notebook(path.name)}
+
+    def untouched(path: PurePosixPath) -> bool:
+        template = project.template / path.name
+        if (
+            path.name not in SUBMISSION_FILES
+            or not template.is_file()
+            or files[path].size > 2 * template.stat().st_size
+        ):
+            return False
+        return files[path].read().split() == template.read_bytes().split()
+
+    return [p for p in sorted(files) if (p.name == MODEL and p.parent in with_notebooks) or not untouched(p)]
 
 
 class _Listing:
@@ -63,6 +100,8 @@ class _Listing:
         self.files: dict[PurePosixPath, Node] = {}
         self.zips: dict[PurePosixPath, Node] = {}
         self.left_out: dict[str, str] = {}
+        self.damaged: list[str] = []
+        self.opened: set[bytes] = set()
         self.count = self.size = self.zipped_size = self.listing_size = 0
 
     def add(self, parent: PurePosixPath, folder: Node) -> None:
@@ -100,10 +139,18 @@ class _Listing:
             # A zip is read from its end, which is slow inside another one.
             copy = self.stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             copy.writelines(node.chunks())
-            copy.flush()
+            copy.seek(0)
+            if (digest := hashlib.file_digest(copy, "sha256").digest()) in self.opened:
+                self.left_out[str(path)] = "it is a copy of another zip"
+                continue
+            self.opened.add(digest)
             reader = self.stack.enter_context(_Metered(io.FileIO(copy.fileno(), closefd=False)))
             reader.on_read = self._count_listing
-            archive = in_zip(reader, str(path), Refused)
+            try:
+                archive = in_zip(reader, str(path), _Damaged)
+            except _Damaged as cause:
+                self.damaged.append(str(cause))
+                continue
             reader.on_read = None
             self.add(path, archive)
 
@@ -111,6 +158,10 @@ class _Listing:
         self.listing_size += size
         if self.listing_size > MAX_ZIP_LISTING_MB * MB:
             raise Refused(f"Its zips' lists of files are longer than the limit of {MAX_ZIP_LISTING_MB} MB.")
+
+
+class _Damaged(Refused):
+    """A zip that cannot be opened refuses a submission only if the code is nowhere else."""
 
 
 class _Metered(io.BufferedReader):
@@ -133,7 +184,7 @@ def _home(paths: list[PurePosixPath], project: str) -> PurePosixPath:
             likely = [home for home in found if not home.parts] or [home for home in found if home.name == project]
             if len(likely or found) == 1:
                 return next(iter(likely or found))
-            if found:
+            if found and is_sign is not _is_python:
                 raise Refused(f"Several files could be the one to grade: {', '.join(map(str, found.values()))}.")
     return PurePosixPath()
 
@@ -142,4 +193,10 @@ def _signs_of_work() -> Iterator[Callable[[str], bool]]:
     for file in SUBMISSION_FILES:
         yield file.__eq__
         yield partial(fits, wanted=file)
-    yield is_notebook
+        if file == MODEL:
+            yield is_notebook
+    yield _is_python
+
+
+def _is_python(name: str) -> bool:
+    return name.endswith(".py")

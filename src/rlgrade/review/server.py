@@ -41,6 +41,7 @@ class Desk:
     out: Path
     reviewer: str
     backend: Backend | None
+    accepts_only: bool
     _rows: dict[str, tuple[object, Result]] = field(default_factory=dict)
     _writing: threading.Lock = field(default_factory=threading.Lock)
 
@@ -100,12 +101,17 @@ class Desk:
             self.pages.write_learner(self.out, result)
             self.pages.write_rows(self.out, store.load_batch(self.out), self.rows())
 
+    def awaits(self, name: str, row: Result) -> bool:
+        if not (criterion := row.criteria.get(name)):
+            return False
+        return criterion.provisional or criterion.flagged if self.accepts_only else not criterion.reviewed
+
     def after(self, name: str, learner: str) -> tuple[str, str]:
-        """The next place without a decision that counts: down the class, then on to the next criterion."""
+        """The next place that awaits a decision: down the class, then on to the next criterion."""
         places = [(criterion, row) for criterion in self.project.settings.criteria for row in self.rows()]
         here = [(criterion, row.learner) for criterion, row in places].index((name, learner))
         for criterion, row in places[here + 1 :] + places[:here]:
-            if criterion in row.criteria and not row.criteria[criterion].reviewed:
+            if self.awaits(criterion, row):
                 return criterion, row.learner
         return name, learner
 
@@ -143,7 +149,7 @@ def application(desk: Desk, token: str) -> Flask:
     @app.get(f"/{token}/")
     def start() -> Response:
         name, learner = next(iter(desk.project.settings.criteria)), desk.rows()[0]
-        if name not in learner.criteria or learner.criteria[name].reviewed:
+        if not desk.awaits(name, learner):
             return go_to(*desk.after(name, learner.learner))
         return go_to(name, learner.learner)
 
@@ -171,8 +177,9 @@ def application(desk: Desk, token: str) -> Flask:
     return app
 
 
-def serve(course: Path, out: Path, reviewer: str, port: int, backend: Backend | None) -> int:
-    desk, token = Desk(Project(course, store.load_batch(out).project), out, reviewer, backend), secrets.token_hex(16)
+def serve(course: Path, out: Path, reviewer: str, port: int, backend: Backend | None, accepts_only: bool) -> int:
+    desk = Desk(Project(course, store.load_batch(out).project), out, reviewer, backend, accepts_only)
+    token = secrets.token_hex(16)
     if not desk.rows():
         raise UsageError(f"{out} holds no results yet.")
     logging.getLogger("werkzeug").setLevel(logging.ERROR)  # Its log of requests would repeat the token.
