@@ -15,7 +15,9 @@ settings.load_profile("seeded")
 def shared_compilations(tmp_path_factory):
     """Variants differ in a line, so unsandboxed workers share most of what they compile."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path_factory.mktemp("compiled")))
+        compiled = tmp_path_factory.mktemp("compiled")
+        patch.setenv("RLGRADE_CACHE", str(compiled))
+        patch.setenv("JAX_COMPILATION_CACHE_DIR", str(compiled))
         patch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
         for name in [name for name in os.environ if name in ("JAX_ENABLE_X64", "XLA_FLAGS")]:
             patch.delenv(name)

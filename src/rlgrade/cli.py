@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import traceback
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
@@ -50,9 +51,14 @@ def check(
     watch: Annotated[bool, typer.Option("--watch", help="Check again whenever a file is saved.")] = False,
 ) -> None:
     """Run the public stage checks."""
-    from rlgrade import learning
+    from rlgrade.sandbox.launch import Spare
 
-    raise typer.Exit(learning.check(_project(context, name), implementation, stage, report, watch))
+    with closing(Spare()) as spare:
+        # The worker imports its libraries while we import ours.
+        spare.prepare(_course(context) / "projects" / name / "probes")
+        from rlgrade import learning
+
+        raise typer.Exit(learning.check(_project(context, name), implementation, stage, report, watch, spare))
 
 
 @app.command()
@@ -253,9 +259,11 @@ def _jobs(wanted: int | None) -> int:
 
 
 def _course(context: typer.Context) -> Path:
+    if context.obj:
+        return Path(context.obj)
     from rlgrade.course import default_course
 
-    return Path(context.obj or default_course())
+    return default_course()
 
 
 def _project(context: typer.Context, name: str) -> "Project":
@@ -269,6 +277,7 @@ def main(arguments: list[str] | None = None, course: Path | None = None) -> NoRe
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Judges' arrays are small, and idle threads spin.
     try:
         app(arguments, prog_name="rlgrade", obj=course)
     except UsageError as error:

@@ -18,9 +18,10 @@ from rlgrade.judge.stages import run_stages
 from rlgrade.preview import preview
 from rlgrade.render import terminal
 from rlgrade.results import CriterionResult, StageReport, StageResult, printable
+from rlgrade.sandbox.launch import Spare
 
 Cells = dict[str, str]
-WATCH_SECONDS = 0.2
+WATCH_SECONDS = 0.05
 
 
 def start(project: Project) -> int:
@@ -39,7 +40,14 @@ def start_beside_notebook(project: Project, folder: Path) -> int:
     return 0
 
 
-def check(project: Project, implementation: str | None, stage: str, report: Path | None, watch: bool = False) -> int:
+def check(
+    project: Project,
+    implementation: str | None,
+    stage: str,
+    report: Path | None,
+    watch: bool = False,
+    spare: Spare | None = None,
+) -> int:
     file, last = _implementation(project, implementation), _last_stage(project, stage)
     if report and (report.is_dir() or report.resolve() == file.resolve()):
         raise UsageError(f"--report {report} is a folder or the file being checked. Give a new file, such as out.json.")
@@ -48,12 +56,17 @@ def check(project: Project, implementation: str | None, stage: str, report: Path
         file = _implementation(project, implementation)
         if file.suffix.lower() != ".ipynb":
             session = Session(file.parent, project.folder / "probes", project.settings.limits, model=file.name)
-            return _check(project, session, last, file.name, report)
-        try:
-            cells = workbook.saved_cells(file.read_bytes())
-        except ValueError as error:
-            raise UsageError(f"{file} cannot be read: {error}. Save it again in Jupyter.") from None
-        return _check(project, _notebook_session(project, file, cells), last, file.name, report)
+        else:
+            try:
+                cells = workbook.saved_cells(file.read_bytes())
+            except ValueError as error:
+                raise UsageError(f"{file} cannot be read: {error}. Save it again in Jupyter.") from None
+            session = _notebook_session(project, file, cells)
+        session.spare = spare
+        code = _check(project, session, last, file.name, report)
+        if watch and spare:
+            spare.prepare(session.probes)
+        return code
 
     return _watch(file, once) if watch else once()
 

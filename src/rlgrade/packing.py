@@ -10,7 +10,7 @@ from rlgrade.judge import claims
 from rlgrade.judge.evidence import read_evidence
 from rlgrade.judge.failure import Failure
 from rlgrade.judge.protocol import read_table, read_text, table_digest
-from rlgrade.sandbox.process import Files
+from rlgrade.sandbox.launch import Files
 
 LEFT_OUT = {".zip", ".unreadable", ".partial", ".pyc"}
 

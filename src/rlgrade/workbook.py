@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from rlgrade import extraction, notebook
 from rlgrade.course import ASSESSMENT, MODEL, PROTOCOL, REPORT, Project
-from rlgrade.sandbox.process import Files
+from rlgrade.sandbox.launch import Files
 from rlgrade.worker.learner import outline
 
 WORKBOOK = "workbook.ipynb"

@@ -6,7 +6,6 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from rlgrade.worker.learner import Learner, Malformed, brief, declares, entries, numbers, raises, unpack
@@ -44,7 +43,7 @@ def step(learner: Learner, rows: list[list[int]], options: Options) -> list[Seen
     seen, dtypes = [], _dtypes(learner)
     for row in rows:
         learner.last_call = f"step(State({row[0]}, {row[1]}, {bool(row[2])}), {row[3]}) with {options}"
-        *fields, action = (jnp.asarray(np.array(value, dtype)) for value, dtype in zip(row, dtypes, strict=True))
+        *fields, action = (_array(value, dtype) for value, dtype in zip(row, dtypes, strict=True))
         seen.append(_stepped(_call(learner.model.step, learner.model.State(*fields), action, options=options)))
     return seen
 
@@ -154,12 +153,14 @@ def _call(function: Callable[..., Any], *required: Any, options: Options) -> Any
     return function(*required, **options) if isinstance(options, dict) else function(*required, *options)
 
 
-def _array(values: Any) -> jax.Array:
-    return jnp.asarray(np.array(values))
+def _array(values: Any, dtype: Any = None) -> jax.Array:
+    """`jnp.asarray` would give the same array, after compiling a program for its shape."""
+    array: jax.Array = jax.device_put(np.array(values, dtype))
+    return array
 
 
 def _floats(values: Any) -> jax.Array:
-    return jnp.asarray(np.array(values, dtype=float))
+    return _array(values, float)
 
 
 def _records(records: Seen) -> dict[str, jax.Array]:

@@ -1,14 +1,16 @@
 """JAX settings for code that is compiled often and run briefly. The learner's own settings win."""
 
 import os
-from importlib.metadata import version
+import warnings
 from pathlib import Path
 
+from jaxlib.version import __version__ as _jaxlib
+
 # A folder that outlives the worker. A sandboxed submission never has one.
-_SHARED = os.environ.get("RLGRADE_SHARED")
+_SHARED = os.environ.get("RLGRADE_CACHE")
 _FLAGS = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
 # These halve compile times, and an XLA that does not know a flag aborts.
-if (0, 7) <= tuple(map(int, version("jaxlib").split(".")[:2])) <= (0, 10):
+if (0, 7) <= tuple(map(int, _jaxlib.split(".")[:2])) <= (0, 10):
     _FLAGS += " --xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
 
 for _name, _value in {
@@ -24,3 +26,6 @@ for _name, _value in {
     "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0" if _SHARED else "0.1",
 }.items():
     os.environ.setdefault(_name, _value)
+
+# An entry that Ctrl-C cut short is compiled again, and is nothing that the learner printed.
+warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")

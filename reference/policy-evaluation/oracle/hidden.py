@@ -34,6 +34,8 @@ def hidden_inputs(rng: np.random.Generator) -> dict[str, Any]:
     # Seeds from 1000 up, spaced so that a neighbour is free too.
     seeds = [10 * int(seed) for seed in rng.choice(np.arange(100, 9999), 16, replace=False)]
     promising = [real(0.3, 0.7), real(0.8, 1.1), real(1.2, 1.6)]
+    # One size for three tasks, since each new one costs a compilation. No task declares these horizons.
+    changed = {"batch_size": whole(65, 90), "horizon": int(rng.choice([5, 7]))}
     return {
         "seeds": [seeds[0], seeds[0] + 1, 0, 1, *seeds[1:6]],
         "step_horizons": [*range(1, 11), whole(11, 24), whole(260, 400)],
@@ -59,10 +61,10 @@ def hidden_inputs(rng: np.random.Generator) -> dict[str, Any]:
                 "actions": [0] * (horizon - 2) + [1] * 5,
                 "timeout": {"reward": real(-0.5, -0.1), "discount": real(0.5, 0.85), "next_value": real(2.5, 5)},
             },
-            "collector": {"batch_size": whole(40, 60), "horizon": whole(5, 7), "logits": promising, "seed": seeds[6]},
+            "collector": {**changed, "logits": promising, "seed": seeds[6]},
             "gradient": {
                 "logits": shuffled(logits()),
-                "horizon": whole(5, 7),
+                "horizon": changed["horizon"],
                 "steps": [real(0.9, 1.2), real(0.5, 0.7)],
                 "tolerances": [0.1, 0.05],
                 "batch_sizes": [whole(3000, 6000)],
@@ -72,8 +74,7 @@ def hidden_inputs(rng: np.random.Generator) -> dict[str, Any]:
                 "ratios": [real(0.2, 0.55), real(0.91, 0.99), real(1.01, 1.09), real(1.5, 2.5)],
                 "clip": real(0.25, 0.4),
                 "targets": [real(-3, -0.5), real(0.5, 1.9)],
-                "batch_size": whole(40, 60),
-                "horizon": whole(5, 7),
+                **changed,
                 "logits": shuffled(logits()),
                 "seed": seeds[11],
             },
@@ -81,8 +82,7 @@ def hidden_inputs(rng: np.random.Generator) -> dict[str, Any]:
                 "training_seeds": seeds[12:14],
                 "evaluation_seeds": seeds[14:16],
                 "updates": whole(2, 4),
-                "horizon": int(rng.choice([4, 5, 7])),
-                "batch_size": whole(65, 120),
+                **changed,
                 "learning_rate": real(0.6, 0.95),
             },
         },

@@ -16,6 +16,7 @@ from rlgrade.judge.check import Run
 from rlgrade.judge.session import Session
 from rlgrade.judge.stages import run_stages
 from rlgrade.results import StageResult
+from rlgrade.sandbox import cache
 from rlgrade.sandbox.limits import MB
 from rlgrade.sandbox.watchdog import CANCELLED
 
@@ -68,9 +69,9 @@ class Bench(Session):
 def benches(project: Project, jobs: int) -> Iterator["Benches"]:
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rlgrade-audit-"))).resolve()
-        if "RLGRADE_SHARED" not in os.environ:
-            os.environ["RLGRADE_SHARED"] = str(scratch)
-            stack.callback(os.environ.pop, "RLGRADE_SHARED")
+        if cache.VARIABLE not in os.environ:
+            os.environ[cache.VARIABLE] = str(scratch)
+            stack.callback(os.environ.pop, cache.VARIABLE)
         yield Benches([stack.enter_context(Bench(project, Path(tempfile.mkdtemp(dir=scratch)))) for _ in range(jobs)])
 
 

@@ -10,8 +10,8 @@ from rlgrade.errors import UsageError
 from rlgrade.intake.names import fits, is_notebook
 from rlgrade.intake.nodes import Node, Refused, on_disk
 from rlgrade.intake.unpacking import Unpacked, unpack
+from rlgrade.sandbox.launch import Files
 from rlgrade.sandbox.limits import Limits
-from rlgrade.sandbox.process import Files
 
 MAX_NOTEBOOKS = MAX_COPIES = 20
 

@@ -14,8 +14,8 @@ from rlgrade.course import MODEL, SUBMISSION_FILES, Project
 from rlgrade.intake.names import fits, is_notebook
 from rlgrade.intake.nodes import Node, Refused, in_zip
 from rlgrade.results import printable
+from rlgrade.sandbox.launch import Files
 from rlgrade.sandbox.limits import MB, Limits
-from rlgrade.sandbox.process import Files
 
 MAX_FOLDER_DEPTH = 24
 MAX_ZIP_DEPTH = 2

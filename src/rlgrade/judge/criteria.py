@@ -15,7 +15,7 @@ from rlgrade.judge.failure import Failure, Missing, show
 from rlgrade.judge.protocol import read_table, read_text, table_digest
 from rlgrade.judge.sheet import Sheet
 from rlgrade.results import CriterionResult, Readiness, StageResult, Verdict
-from rlgrade.sandbox.process import Files
+from rlgrade.sandbox.launch import Files
 
 MAX_EVIDENCE_FINDINGS = 4
 MAKE_EVIDENCE = "python3 assessments/check_assessments.py --submission YOUR_FOLDER"

@@ -11,7 +11,7 @@ from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, PROTOCOL
 from rlgrade.extraction import SEPARATOR
 from rlgrade.judge.failure import Failure, show
 from rlgrade.results import Versioned, explain
-from rlgrade.sandbox.process import Files
+from rlgrade.sandbox.launch import Files
 from rlgrade.worker.wire import parse_json
 
 REPEAT_TOLERANCE = 1e-6

@@ -7,7 +7,7 @@ from typing import Any
 
 from rlgrade.course import PROTOCOL
 from rlgrade.judge.failure import Failure, Missing
-from rlgrade.sandbox.process import Files
+from rlgrade.sandbox.launch import Files
 
 MAX_KB = 64
 # The parser's time and memory grow with the square of a dotted key's length.

@@ -7,8 +7,9 @@ from rlgrade.course import MODEL
 from rlgrade.judge.failure import Failure, Missing, Raised, TimedOut, Unreadable
 from rlgrade.judge.seen import Seen
 from rlgrade.sandbox.backends import Sandbox
+from rlgrade.sandbox.launch import Files, Spare
 from rlgrade.sandbox.limits import MB, Limits
-from rlgrade.sandbox.process import Files, Stopped, Worker
+from rlgrade.sandbox.process import Stopped, Worker
 
 # One hang may use this share of the budget, so that the other checks still run.
 SHARE_OF_BUDGET = 1 / 3
@@ -24,6 +25,7 @@ class Session:
         self.printed = ""
         # For files that were extracted from a notebook: where each line came from.
         self.places: dict[str, str] = {}
+        self.spare: Spare | None = None
         self._worker: Worker | None = None
         self._loaded: Seen | None = None
         self._spent, self._received = 0.0, 0
@@ -58,7 +60,7 @@ class Session:
             raise TimedOut(f"The submission used up its limit of {budget:g} seconds before this could run.", input=call)
         if self._received > MAX_RECEIVED_MB * MB:
             raise Failure(f"Your code's results passed the limit of {MAX_RECEIVED_MB} MB in all.", input=call)
-        worker = self._worker = self._worker or Worker(self.code, self.probes, self.limits, self.sandbox)
+        worker = self._worker = self._worker or Worker(self.code, self.probes, self.limits, self.sandbox, self.spare)
         before, seconds = worker.charged, min(seconds, budget * SHARE_OF_BUDGET, budget - self._spent)
         try:
             reply = Seen(worker.request({"probe": probe, "arguments": arguments}, seconds), call)

@@ -13,8 +13,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from rlgrade.export.tables import grades_csv
-from rlgrade.render.charts import data_uri
-from rlgrade.results import Batch, Finding, Result
+from rlgrade.results import Batch, Chart, Finding, Result
 from rlgrade.store import class_rows, with_decisions, write_atomically
 
 _MARKDOWN = MarkdownIt("js-default").disable(["image", "link", "autolink", "reference", "heading", "lheading"])
@@ -40,7 +39,7 @@ class Pages:
             lstrip_blocks=True,
         )
         self.jinja.filters |= {
-            "chart": data_uri,
+            "chart": _chart,
             "markdown": lambda text: Markup(_MARKDOWN.render(text)),
             "notes_on": _notes_on,
             "segment": lambda text: quote(text, safe=""),
@@ -69,6 +68,13 @@ class Pages:
         script = (self.folder / f"{name}.js").read_text("utf-8")
         digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
         return self.jinja.get_template(f"{name}.html").render(script=Markup(script), script_digest=digest, **values)
+
+
+def _chart(chart: Chart) -> str:
+    """Matplotlib is slow to import, and a run that grades nothing new draws nothing."""
+    from rlgrade.render.charts import data_uri
+
+    return data_uri(chart)
 
 
 def _notes_on(notes: str, criterion: str) -> Markup:

@@ -1,18 +1,14 @@
 """One worker process, as the grader sees it: send a request, get plain data or the reason for none."""
 
 import os
-import shutil
 import signal
-import subprocess
-import sys
-import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-import rlgrade
 from rlgrade.errors import GraderError
 from rlgrade.sandbox.backends import Sandbox, environment
+from rlgrade.sandbox.launch import Files, Launch, Spare
 from rlgrade.sandbox.limits import Limits
 from rlgrade.sandbox.watchdog import CANCELLED, Watchdog
 from rlgrade.worker import wire
@@ -21,8 +17,6 @@ START_SECONDS = 120
 PRINTED_BYTES = 1000
 # Parsed JSON takes about this many times its length in memory.
 JSON_WEIGHT = 16
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-Files = dict[str, bytes]
 
 
 class Stopped(Exception):
@@ -32,37 +26,37 @@ class Stopped(Exception):
 class Worker:
     """`code` is a submission's files, to run in `sandbox`, or the learner's own folder, to run in place."""
 
-    def __init__(self, code: Files | Path, probes: Path, limits: Limits, sandbox: Sandbox | None = None) -> None:
+    def __init__(
+        self,
+        code: Files | Path,
+        probes: Path,
+        limits: Limits,
+        sandbox: Sandbox | None = None,
+        spare: Spare | None = None,
+    ) -> None:
         self.received = 0
+        files = code if isinstance(code, dict) else {}
         with ExitStack() as stack:
-            job = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rlgrade-", ignore_cleanup_errors=True)))
-            job = job.resolve()
-            scratch = job / "scratch"
-            _stage(job, code, probes)
-            argv = [sys.executable, "-u", "-X", "utf8", "-P", "-m", "rlgrade.worker"]
-            env = environment(scratch) if sandbox else dict(os.environ)
-            env |= dict.fromkeys(THREAD_VARIABLES, "1") | {"PYTHONHASHSEED": "0", "RLGRADE_SCRATCH": str(scratch)}
-            env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(job / "runtime"), env.get("PYTHONPATH")]))
-            self._output = stack.enter_context(tempfile.TemporaryFile("a+b", buffering=0))
-            self._process = subprocess.Popen(
-                sandbox.command(argv, job, limits) if sandbox else argv,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=self._output,
-                env=env,
-                cwd=scratch,
-                start_new_session=True,
-            )
-            self._watchdog = Watchdog(self._process.pid, limits, scratch, self._output)
+            if sandbox:
+                launch = Launch(
+                    probes, files, lambda argv, job: (sandbox.command(argv, job, limits), environment(job / "scratch"))
+                )
+            else:
+                launch = (spare and spare.take()) or Launch(probes)
+            stack.callback(launch.close)
+            launch.add({} if sandbox else files)
+            self._process, self._output = launch.process, launch.output
+            self._watchdog = Watchdog(self._process.pid, limits, launch.scratch, self._output)
             self._watchdog.start()
             stack.callback(self._stop)
-            place = {"folder": str(job / "submission"), "copy_to": str(scratch / "submission")}
+            place = {"folder": str(launch.job / "submission"), "copy_to": str(launch.scratch / "submission")}
             if isinstance(code, Path):
                 place = {"folder": str(code.resolve()), "copy_to": ""}
             try:
                 self.request({**place, "rlimits": limits.rlimits() if sandbox else {}}, START_SECONDS)
             except Stopped as stop:
                 # No learner code has run yet, so this is ours.
+                self._printed_from = 0
                 raise GraderError(f"The worker did not start: it {stop}.\n{self.printed()}") from None
             self.close = stack.pop_all().close
 
@@ -115,22 +109,3 @@ class Worker:
         self._watchdog.stopped.set()
         self._watchdog.join()
         self._watchdog.kill()
-        if sys.platform != "win32":
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-        with suppress(OSError), self._process:
-            pass  # Leaving the block closes the pipes and reaps the process.
-
-
-def _stage(job: Path, code: Files | Path, probes: Path) -> None:
-    """Copy in all that the worker may see of the engine, the project and the submission."""
-    engine, runtime = Path(rlgrade.__file__).parent, job / "runtime"
-    sources = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(engine / "worker", runtime / "rlgrade" / "worker", ignore=sources)
-    shutil.copy(engine / "__init__.py", runtime / "rlgrade")
-    shutil.copytree(probes, runtime / "rlgrade_probes", ignore=sources)
-    (job / "scratch").mkdir()
-    for name, content in code.items() if isinstance(code, dict) else ():
-        target = job / "submission" / name
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(content)

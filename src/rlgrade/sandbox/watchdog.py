@@ -13,6 +13,8 @@ import psutil
 from rlgrade.sandbox.limits import MB, Limits
 
 TICK = 0.1
+# In case an id is used again between two ticks.
+TICKS_PER_TREE = 10
 # A process that is ready to run is charged at least this share of the wall clock, so that every wait ends.
 WAITING_SHARE = 1 / 30
 SCRATCH_FILES = 5000
@@ -34,9 +36,12 @@ class Watchdog(threading.Thread):
         self.stopped = threading.Event()
 
     def run(self) -> None:
-        cpu, clock = 0.0, time.monotonic()
+        tree, known, age = self.tree(), list[int](), 0
+        cpu, clock = _usage(tree)[0], time.monotonic()
         while not self.stopped.wait(TICK):
-            tree = self.tree()
+            # Finding a tree reads every process on the machine, and it gains no member while they stay the same.
+            if (pids := psutil.pids()) != known or (age := age + 1) >= TICKS_PER_TREE:
+                tree, known, age = self.tree(), pids, 0
             new_cpu, self.memory, threads = _usage(tree)
             # A longer gap means that we were suspended, which is not the learner's doing.
             wall = min(time.monotonic() - clock, 1.0) if self.deadline is not None else 0.0

@@ -58,7 +58,6 @@ def start(folder: str, copy_to: str | None, rlimits: dict[str, int]) -> Learner:
             shutil.copyfile(file, target)
         folder = copy_to
         Path(folder).mkdir(exist_ok=True)
-    importlib.import_module(PROBES)
     sys.dont_write_bytecode = True
     os.chdir(folder)
     sys.path.insert(0, folder)
@@ -98,6 +97,8 @@ def main() -> None:
     requests, replies = take_over_streams()
     inbox: queue.Queue[dict[str, Any]] = queue.Queue()
     threading.Thread(target=listen, args=(requests, inbox), daemon=True).start()
+    importlib.import_module(PROBES)  # Before the first request, so that a spare worker has done it.
+    gc.freeze()
     learner = start(**inbox.get())
     reply = wire.encode({"ready": True})
     while True:

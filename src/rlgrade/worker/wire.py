@@ -12,6 +12,7 @@ MAX_JSON_BYTES = 8 * 2**20
 MAX_ARRAY_BYTES = 64 * 2**20
 MAX_JSON_DEPTH = 32
 _SIZES = struct.Struct("!QQ")
+_CONTAINERS = {dict, list}
 _DTYPES = {np.dtype(code).name for code in "?bhiqBHIQefd"}
 
 
@@ -26,7 +27,7 @@ def parse_json(data: bytes, object_hook: Callable[[dict[str, Any]], Any] | None 
         raise too_deep from None
     level = [value]
     for _ in range(MAX_JSON_DEPTH + 1):
-        containers = [item for item in level if isinstance(item, dict | list)]
+        containers = [item for item in level if type(item) in _CONTAINERS]
         if not containers:
             return value
         level = [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]

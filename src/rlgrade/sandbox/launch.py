@@ -1,0 +1,91 @@
+"""Starting a worker's process. This imports little, so that a command can do it before its own slow imports."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from rlgrade.sandbox.cache import own_cache
+
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+Files = dict[str, bytes]
+# From a command and its job's folder, to the confined command and its whole environment.
+Confinement = Callable[[list[str], Path], tuple[list[str], dict[str, str]]]
+
+
+class Launch:
+    """A process that imports the probes and their libraries, and runs nothing else until it is asked to."""
+
+    def __init__(self, probes: Path, files: Files | None = None, confine: Confinement | None = None) -> None:
+        with ExitStack() as stack:
+            job = stack.enter_context(tempfile.TemporaryDirectory(prefix="rlgrade-", ignore_cleanup_errors=True))
+            self.job = Path(job).resolve()
+            self.scratch = self.job / "scratch"
+            _stage(self.job, probes)
+            self.add(files or {})
+            argv = [sys.executable, "-u", "-X", "utf8", "-P", "-m", "rlgrade.worker"]
+            argv, env = confine(argv, self.job) if confine else (argv, dict(os.environ) | own_cache())
+            env |= dict.fromkeys(THREAD_VARIABLES, "1") | {"PYTHONHASHSEED": "0", "RLGRADE_SCRATCH": str(self.scratch)}
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self.job / "runtime"), env.get("PYTHONPATH")]))
+            self.output = stack.enter_context(tempfile.TemporaryFile("a+b", buffering=0))
+            self.process = subprocess.Popen(
+                argv,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self.output,
+                env=env,
+                cwd=self.scratch,
+                start_new_session=True,
+            )
+            stack.callback(self._end)
+            self.close = stack.pop_all().close
+
+    def add(self, files: Files) -> None:
+        for name, content in files.items():
+            target = self.job / "submission" / name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(content)
+
+    def _end(self) -> None:
+        if sys.platform != "win32":
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+        with suppress(OSError), self.process:  # Leaving the block closes the pipes and reaps the process.
+            self.process.kill()
+
+
+class Spare:
+    """An unconfined worker that is started before it is needed. Each one serves a single run of the checks."""
+
+    def __init__(self) -> None:
+        self._waiting: Launch | None = None
+
+    def prepare(self, probes: Path) -> None:
+        if not self._waiting and probes.is_dir():
+            self._waiting = Launch(probes)
+
+    def take(self) -> Launch | None:
+        if self._waiting and self._waiting.process.poll() is not None:
+            self.close()
+        launch, self._waiting = self._waiting, None
+        return launch
+
+    def close(self) -> None:
+        if self._waiting:
+            self._waiting.close()
+        self._waiting = None
+
+
+def _stage(job: Path, probes: Path) -> None:
+    """Copy in all that the worker may see of the engine and the project."""
+    engine, runtime = Path(__file__).parents[1], job / "runtime"
+    sources = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(engine / "worker", runtime / "rlgrade" / "worker", ignore=sources)
+    shutil.copy(engine / "__init__.py", runtime / "rlgrade")
+    shutil.copytree(probes, runtime / "rlgrade_probes", ignore=sources)
+    (job / "scratch").mkdir()
