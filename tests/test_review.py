@@ -89,7 +89,7 @@ def test_decisions_survive_regrading_and_are_flagged_when_their_evidence_changes
     edit(out.parent / "class/c/report.md", "Four cells", "Just four cells")
     assert "still stood" not in grade(out.parent / "class", out, "--seed", "another").stdout
     assert results(out)["a"]["seed"] == "another"
-    now = {result.learner: result.criteria for result in store.class_rows(out, store.load_results(out))}
+    now = {result.learner: result.criteria for result in store.class_rows(out)}
     assert now["a"]["limits"].reviewed and now["a"]["gradient"].reviewed and now["c"]["limits"].flagged
     assert "its evidence changed (1): c" in rlgrade("export", out).stdout
     go(page, "c")  # The page still shows the old explanation.

@@ -18,7 +18,7 @@ from rlgrade.intake.download import Download, open_download
 from rlgrade.intake.roster import match, read_roster
 from rlgrade.render.pages import Pages
 from rlgrade.replay import as_graded
-from rlgrade.results import Batch, Person, printable
+from rlgrade.results import Batch, Person, Summary, printable
 from rlgrade.sandbox.backends import Backend, Sandbox, choose
 
 RESUME = "Finished results are kept, and the same command grades the rest."
@@ -63,7 +63,7 @@ def grade(
                 store.save_batch(out, batch)
                 errors = _grade_and_tell(run, download, pool, batch)
             batch.finished = True
-            pages.write_class(out, batch, store.load_results(out))
+            pages.write_class(out, batch)
             store.save_batch(out, batch)
         except (GraderError, OSError) as error:
             raise GraderError(f"{error}\n{RESUME}") from None
@@ -125,7 +125,7 @@ def report(course: Path, out: Path) -> int:
     batch, pages = store.load_batch(out), Pages(course)
     for result in store.load_results(out):
         pages.write_learner(out, result)
-    pages.write_class(out, batch, store.load_results(out))
+    pages.write_class(out, batch)
     _say(f"Open {(out / 'index.html').resolve()}")
     return 0
 
@@ -151,7 +151,7 @@ def replay(course: Path, out: Path, learner: str, backend: Backend | None) -> in
 
 def _enrol(roster: list[Person], download: Download, out: Path | None) -> list[Person]:
     """Give the learners the ids that they had before and the roster's names, and give back the matched roster."""
-    known = {r.learner: (r.lms, r.lms_id, r.name) for r in (store.load_results(out) if out else ())}
+    known = {r.learner: (r.lms, r.lms_id, r.name) for r in (store.load_results(out, Summary) if out else ())}
     # An LMS's id outlasts a change of name.
     missing = {(lms, id_): old for old, (lms, id_, _) in known.items() if lms and old not in download.learners}
     download.learners = {

@@ -17,7 +17,7 @@ def printable(text: str) -> str:
     """Text that no terminal obeys and every encoder takes, cut to a length that a reader can use."""
     if len(text) > TEXT_LIMIT:
         text = text[: TEXT_LIMIT - 6] + " [cut]"
-    return _UNPRINTABLE.sub("\ufffd", text)
+    return text if text.isprintable() else _UNPRINTABLE.sub("\ufffd", text)
 
 
 Text = Annotated[str, BeforeValidator(lambda value: printable(value) if isinstance(value, str) else value)]
@@ -192,6 +192,22 @@ class Result(StageReport):
     @property
     def provisional(self) -> bool:
         return any(criterion.provisional for criterion in self.criteria.values())
+
+
+_LEFT_OUT = BeforeValidator(lambda _: [])
+
+
+class CriterionSummary(CriterionResult):
+    tables: Annotated[list[Table], _LEFT_OUT] = []
+    charts: Annotated[list[Chart], _LEFT_OUT] = []
+    claims: Annotated[list[Claim], _LEFT_OUT] = []
+    provenance: Annotated[dict[Text, Text], BeforeValidator(lambda _: {})] = {}
+
+
+class Summary(Result):
+    """A result without its evidence: quick to read, and small enough to hold for a whole class. Never stored."""
+
+    criteria: dict[str, CriterionSummary] = {}  # type: ignore[assignment]
 
 
 class Person(BaseModel):

@@ -8,7 +8,7 @@ import time
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -16,7 +16,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from rlgrade.errors import UsageError
-from rlgrade.results import Batch, Decision, Result, Review, Versioned, explain, overall
+from rlgrade.results import Batch, Decision, Result, Review, Summary, Versioned, explain, overall
 
 Stored = TypeVar("Stored", bound=Versioned)
 
@@ -84,11 +84,11 @@ def save_result(out: Path, result: Result) -> None:
     save(out / "results" / f"{result.learner}.json", result)
 
 
-def load_result(out: Path, learner: str) -> Result | None:
+def load_result(out: Path, learner: str, kind: type[Result] = Result) -> Result | None:
     file = out / "results" / f"{learner}.json"
     if not file.is_file():
         return None
-    if (result := _load(file, Result)).learner != learner:
+    if (result := _load(file, kind)).learner != learner:
         raise UsageError(f"{file} is the result of {result.learner!r}. Give it that name, or move it away.")
     return result
 
@@ -97,8 +97,8 @@ def learners(out: Path) -> list[str]:
     return sorted(file.stem for file in (out / "results").glob("[!.]*.json"))
 
 
-def load_results(out: Path) -> Iterator[Result]:
-    return filter(None, (load_result(out, learner) for learner in learners(out)))
+def load_results(out: Path, kind: type[Result] = Result) -> Iterator[Result]:
+    return filter(None, (load_result(out, learner, kind) for learner in learners(out)))
 
 
 def retire(out: Path, result: Result) -> None:
@@ -159,14 +159,13 @@ def with_decisions(out: Path, result: Result) -> Result:
     return result.model_copy(update={"criteria": criteria, "overall": overall(criteria) if criteria else None})
 
 
-def class_rows(out: Path, results: Iterable[Result]) -> list[Result]:
-    """With their decisions and without their evidence, so that a class fits in memory."""
-    rows = []
-    for result in results:
-        rows.append(with_decisions(out, result))
-        for criterion in rows[-1].criteria.values():
-            criterion.tables, criterion.charts, criterion.claims, criterion.provenance = [], [], [], {}
-    return rows
+def class_rows(out: Path) -> list[Result]:
+    return [row for learner in learners(out) if (row := class_row(out, learner))]
+
+
+def class_row(out: Path, learner: str) -> Result | None:
+    summary = load_result(out, learner, Summary)
+    return summary and with_decisions(out, summary)
 
 
 def load_batch(out: Path) -> Batch:

@@ -26,7 +26,7 @@ def export(
         raise UsageError(f"Grading into {out} has not finished, so grades could be missing or old. Run `grade` again.")
     worth = overridden(Project(course, batch.project).settings.points, points)
     scale = Scale(worth, len(batch.criteria), out_of or worth.accept * len(batch.criteria))
-    rows = store.class_rows(out, store.load_results(out))
+    rows = store.class_rows(out)
     canvas, without_id = canvas_csv(batch, rows, scale, title or batch.title)
     tables = {"points.csv": points_csv(batch, rows, scale), "canvas.csv": canvas, "moodle.csv": None}
     notices = {**_notices(batch, rows), "Not in canvas.csv, for lack of a Canvas user id": without_id}

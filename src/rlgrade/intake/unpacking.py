@@ -39,11 +39,12 @@ def unpack(root: Node, project: Project, limits: Limits, search: bool) -> Unpack
     with ExitStack() as stack:
         listing = _Listing(limits, stack)
         listing.add(PurePosixPath(), root)
+        in_use = _in_use(listing.files, project) if search else sorted(listing.files)
         for _ in range(MAX_ZIP_DEPTH if search else 0):
-            if not any(fits(path.name, MODEL) for path in _in_use(listing.files, project)):
+            if listing.zips and not any(fits(path.name, MODEL) for path in in_use):
                 listing.open_zips()
+                in_use = _in_use(listing.files, project)
         paths, left_out = sorted(listing.files), listing.left_out
-        in_use = _in_use(listing.files, project) if search else paths
         own = [path for path in in_use if "reference" not in path.parts]
         has_code = any(fits(path.name, MODEL) or is_notebook(path.name) for path in own)
         if listing.damaged and not has_code:

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
@@ -54,8 +53,8 @@ class Pages:
     def write_learner(self, out: Path, result: Result) -> None:
         write_atomically(self.learner_page(out, result.learner), self.learner(with_decisions(out, result)))
 
-    def write_class(self, out: Path, batch: Batch, results: Iterable[Result]) -> None:
-        self.write_rows(out, batch, class_rows(out, results))
+    def write_class(self, out: Path, batch: Batch) -> None:
+        self.write_rows(out, batch, class_rows(out))
 
     def write_rows(self, out: Path, batch: Batch, rows: list[Result]) -> None:
         rows = sorted(rows, key=lambda row: (row.status == "graded", row.name.casefold()))

@@ -55,7 +55,7 @@ class Desk:
             files = [self.out / folder / f"{learner}.json" for folder in ("results", "reviews")]
             stamp = [(status.st_ino, status.st_mtime_ns) for file in files if file.exists() and (status := file.stat())]
             if self._rows.get(learner, [None])[0] != stamp:
-                self._rows[learner] = stamp, store.class_rows(self.out, [self.stored(learner)])[0]
+                self._rows[learner] = stamp, store.class_row(self.out, learner) or abort(404)
             rows.append(self._rows[learner][1])
         return sorted(rows, key=lambda row: (row.name.casefold(), row.learner))
 
