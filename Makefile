@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PROJECT := policy-evaluation
 
-.PHONY: setup demo test lint record audit site lab
+.PHONY: setup demo test lint record audit bench site lab
 
 setup: .venv/installed
 
@@ -28,10 +28,18 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --platform win32 src/rlgrade/cli.py
-	$(BIN)/mypy src projects assessments reference/$(PROJECT)/oracle reference/$(PROJECT)/demo_class.py
+	$(BIN)/mypy src projects assessments reference/$(PROJECT)/oracle reference/$(PROJECT)/demo_class.py benchmarks
 
 audit: setup
 	$(BIN)/rlgrade audit $(PROJECT)
+
+bench: setup .venv-nbgrader/installed
+	$(BIN)/python -m benchmarks $(PARTS)
+
+.venv-nbgrader/installed: constraints.txt
+	$(PYTHON) -m venv .venv-nbgrader
+	grep -iE '^(jax|jaxlib|ml_dtypes|numpy|scipy)==' constraints.txt | xargs .venv-nbgrader/bin/pip install --quiet nbgrader==0.9.6 ipykernel
+	touch $@
 
 site: .venv/installed-dev
 	$(BIN)/rlgrade site site

@@ -1,0 +1,26 @@
+"""Prints the table. Name parts to run only those."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import beside_nbgrader, bulk, learner
+from benchmarks.meter import Floor
+from benchmarks.table import HEADER, Row
+
+PARTS = {"learner": learner.rows, "bulk": bulk.rows, "size": bulk.class_size_rows, "nbgrader": beside_nbgrader.rows}
+
+
+def main(chosen: list[str]) -> None:
+    if unknown := [name for name in chosen if name not in PARTS]:
+        sys.exit(f"There is no part named {', '.join(unknown)}. The parts are: {', '.join(PARTS)}.")
+    floor = Floor()
+    print(HEADER, flush=True)
+    for name in chosen or PARTS:
+        with tempfile.TemporaryDirectory(prefix="rlgrade-bench-") as folder:
+            for row in PARTS[name](floor, Path(folder)):
+                print(row, flush=True)
+    print(Row("B", floor.seconds, "seconds"))
+
+
+main(sys.argv[1:])

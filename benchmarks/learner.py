@@ -1,0 +1,64 @@
+"""What a learner waits for."""
+
+import shutil
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+
+from benchmarks.meter import PROJECT, RLGRADE, RUNS, Cost, Floor, measure, start
+from benchmarks.table import Row
+from rlgrade.audit.variants import edited
+from rlgrade.course import MODEL
+
+CHECK = (sys.executable, PROJECT.folder / "tests" / "check.py")
+# Long enough for the next worker to be ready, and shorter than any edit.
+PAUSE_SECONDS = 4
+
+
+def rows(floor: Floor, folder: Path) -> Iterator[Row]:
+    def check(implementation: object, stage: int, cache: Path | None = None) -> float:
+        command = (*CHECK, "--implementation", implementation, "--stage", stage)
+        return floor.relative(lambda: measure(*command, cache=cache)).wall
+
+    helped = [floor.relative(lambda: measure(RLGRADE, "--help")).wall for _ in range(RUNS)]
+    yield Row("`rlgrade --help`", helped, at_most=0.25)
+    for stage, target in ((1, 1.6), (5, 3.5)):
+        yield Row(f"`check.py --stage {stage}`", [check("solution", stage) for _ in range(RUNS)], at_most=target)
+    _, *warm = (check("solution", 5, folder / "cache") for _ in range(RUNS + 1))
+    yield Row("`check.py --stage 5`, run before", warm)
+    yield Row("`--watch --stage 2`, from an edit of `rollout` to the result", _watched(floor, folder), at_most=1)
+    variants = sorted((PROJECT.reference / "right").glob("*.py"))
+    yield Row("`check.py --stage 5`, each right variant", [check(file, 5) for file in variants], at_most=4)
+
+
+def _watched(floor: Floor, folder: Path) -> list[float]:
+    file = Path(shutil.copy(PROJECT.model_submission / MODEL, folder))
+    solution = file.read_text("utf-8")
+    with start(*CHECK, "--implementation", file, "--stage", 2, "--watch", cache=folder / "watch-cache") as watcher:
+
+        def result() -> None:
+            assert watcher.stdout
+            lines = list(takewhile(lambda line: not line.startswith("Next:"), watcher.stdout))
+            if "collector: pass" not in "".join(lines):
+                sys.exit(f"--watch did not pass the solution:\n{''.join(lines)}")
+
+        def save(number: int) -> Cost:
+            """Still right, and with other draws, so that no compiled rollout can be used again."""
+            change = ("jax.random.split(key, 1 + batch_size)", f"jax.random.split(key, {number} + batch_size)")
+            started = time.perf_counter()
+            file.write_text(edited(solution, [change, ("keys[1:]", f"keys[{number}:]")]), "utf-8")
+            result()
+            waited = time.perf_counter() - started
+            time.sleep(PAUSE_SECONDS)
+            return Cost(waited)
+
+        try:
+            result()
+            time.sleep(PAUSE_SECONDS)
+            return [floor.relative(partial(save, number)).wall for number in range(2, RUNS + 2)]
+        finally:
+            watcher.send_signal(signal.SIGTERM)
