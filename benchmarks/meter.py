@@ -15,11 +15,12 @@ from pathlib import Path
 import psutil
 
 from rlgrade.course import Project
+from rlgrade.sandbox.cache import VARIABLE as CACHE_VARIABLE
+from rlgrade.sandbox.limits import MB
 
 PROJECT = Project(Path(__file__).resolve().parents[1], "policy-evaluation")
 RLGRADE = Path(sys.executable).with_name("rlgrade")
 RUNS = 3
-MB = 2**20
 MEMORY_TICK = 0.25
 
 
@@ -52,7 +53,7 @@ def measure(*command: object, cwd: Path | None = None, cache: Path | None = None
 def start(*command: object, cache: Path, cwd: Path | None = None) -> "subprocess.Popen[str]":
     env = {name: value for name, value in os.environ.items() if not name.startswith(("JAX_", "XLA_", "PYTHON"))}
     # A notebook's kernel is the first `python` on the path.
-    env |= {"RLGRADE_CACHE": str(cache), "PATH": f"{Path(str(command[0])).parent}{os.pathsep}{env['PATH']}"}
+    env |= {CACHE_VARIABLE: str(cache), "PATH": f"{Path(str(command[0])).parent}{os.pathsep}{env['PATH']}"}
     return subprocess.Popen(
         list(map(str, command)), cwd=cwd, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     )
