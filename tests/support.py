@@ -111,7 +111,7 @@ def messages(*parts):
 def long_session(folder):
     """One worker for many tests, which saves starting JAX for each."""
     limits = PROJECT.settings.limits.model_copy(update={"submission_seconds": 1e6})
-    return Session(folder, PROJECT.folder / "probes", limits)
+    return Session(folder, PROJECT.probes, limits)
 
 
 def new_environment(folder):

@@ -7,9 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from support import PROJECT
 
-chance = PROJECT.checks("chance")
+from rlgrade.judge import chance
 
 
 @given(st.integers(1, 400), st.floats(0.0001, 0.9999))

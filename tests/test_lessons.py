@@ -15,6 +15,7 @@ from playwright.sync_api import sync_playwright
 from support import PROJECT, ROOT, TEMPLATE, write
 
 from rlgrade.errors import GraderError, UsageError
+from rlgrade.judge.shapes import LESSON_SEEDS
 from rlgrade.render.site import build_site
 
 pytestmark = pytest.mark.xdist_group("lessons")
@@ -143,7 +144,7 @@ def test_the_worked_example_is_not_the_exercise_and_runs_without_rlgrade(name):
 @each_lesson
 def test_a_lesson_uses_the_seeds_that_it_declares(site, logs, name):
     declared = set(notebook(name).metadata.rlgrade.seeds)
-    assert set(watched(logs, name, "seed")) == declared <= PROJECT.checks("tasks.shapes").LESSON_SEEDS
+    assert set(watched(logs, name, "seed")) == declared <= LESSON_SEEDS
     sentence = re.search(r"uses the seeds ([^.]+)", " ".join(" ".join(sources(name, "markdown")).split()))[1]
     spans = re.findall(r"(\d+)(?: to (\d+))?", sentence)
     assert {seed for low, high in spans for seed in range(int(low), int(high or low) + 1)} == declared

@@ -113,6 +113,10 @@ class Project:
         return self.course / "learner_template" / self.name
 
     @property
+    def probes(self) -> Path:
+        return self.folder / "probes"
+
+    @property
     def recording(self) -> Path:
         return self.folder / "checks" / "recorded.json"
 

@@ -25,7 +25,7 @@ DECIDING_PARTS = (
 def fingerprint(project: Project) -> dict[str, str]:
     """The same on every machine that has the same course and versions, wherever they are installed."""
     parts = [Path(__file__).parent / part for part in DECIDING_PARTS]
-    parts += [project.folder / "checks", project.folder / "probes", project.template]
+    parts += [project.folder / "checks", project.probes, project.template]
     parts += [project.reference / "oracle", project.reference / "answers.toml"]
     digest = hashlib.sha256(project.settings.model_dump_json(include={"stages", "criteria", "task_seconds"}).encode())
     for part in parts:

@@ -56,7 +56,7 @@ class Grader:
     def running(self, submission: Submission) -> Iterator[Run[Any]]:
         # Without the stored evidence in reach, a re-run cannot simply read it back.
         code = {file: content for file, content in submission.files.items() if file != EVIDENCE}
-        with Session(code, self.project.folder / "probes", self.limits, self.sandbox) as session:
+        with Session(code, self.project.probes, self.limits, self.sandbox) as session:
             session.places = submission.places
             yield Run(session, hidden_inputs(self.project, self.seed), Live(self.project))
 

@@ -55,7 +55,7 @@ def check(
     def once() -> int:
         file = _implementation(project, implementation)
         if file.suffix.lower() != ".ipynb":
-            session = Session(file.parent, project.folder / "probes", project.settings.limits, model=file.name)
+            session = Session(file.parent, project.probes, project.settings.limits, model=file.name)
         else:
             try:
                 cells = workbook.saved_cells(file.read_bytes())
@@ -115,7 +115,7 @@ def pack(project: Project, folder: Path, out: Path | None, cells: Cells | None =
 
 def verify_setup(project: Project) -> int:
     settings = project.settings
-    with Session(project.template, project.folder / "probes", settings.limits) as session:
+    with Session(project.template, project.probes, settings.limits) as session:
         run = Run(session, None, Recorded(project))
         try:
             seen = run.probe("environment", "starting the libraries")
@@ -152,7 +152,7 @@ def _notebook_session(project: Project, file: Path, cells: Cells) -> Session:
     except ValueError as error:
         raise UsageError(f"{file} cannot be read: {error}.") from None
     helpers = {path.relative_to(file.parent).as_posix(): path.read_bytes() for path in _modules(file.parent)}
-    session = Session(helpers | extracted.files, project.folder / "probes", project.settings.limits)
+    session = Session(helpers | extracted.files, project.probes, project.settings.limits)
     session.places = extracted.places
     return session
 

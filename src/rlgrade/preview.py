@@ -48,7 +48,7 @@ def preview(
         write_atomically(folder / EVIDENCE, evidence.text())
         files[EVIDENCE] = evidence.text().encode()
 
-    with Session(dict(files) if submission.notebook else folder, project.folder / "probes", settings.limits) as session:
+    with Session(dict(files) if submission.notebook else folder, project.probes, settings.limits) as session:
         session.places = submission.places
         run = Run(session, project.checks("inputs").Inputs(), answers)
         assessor, criteria = Assessor(project, files, run, [], key=None), {}

@@ -16,7 +16,7 @@ def record(project: Project, submission: Path, progress: Progress) -> Recorder:
     recorder, settings = Recorder(project), project.settings
     if preview(project, submission, list(settings.criteria), recorder, progress).overall != "ready":
         raise GraderError("The model submission is not ready, so a recording would be incomplete.")
-    with Session(submission, project.folder / "probes", settings.limits) as session:
+    with Session(submission, project.probes, settings.limits) as session:
         run = Run(session, project.checks("inputs").Inputs(), recorder)
         project.checks("brief").verify(run, (project.course / settings.brief).read_text("utf-8"))
         if names := unprovoked_names(project, run):

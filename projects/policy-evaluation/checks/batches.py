@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlgrade.judge.chance import echo
 from rlgrade.judge.failure import Failure, show
 from rlgrade.judge.seen import Seen
 
-from .chance import echo
 from .inputs import SINGLE, SMALLEST, USUAL, Run
 from .trajectories import RECORDS, log_probabilities, replay
 

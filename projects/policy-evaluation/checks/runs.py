@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlgrade.judge.chance import REPEAT_SURPRISE, implausible
 from rlgrade.judge.failure import Failure, differs, show
 
-from .chance import REPEAT_SURPRISE, implausible
 from .inputs import USUAL, Run
 
 DEFAULTS = {"seed": 0, "updates": 40, **USUAL, "method": "ppo", "epochs": 3, "learning_rate": 0.5}

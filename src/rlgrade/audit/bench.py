@@ -30,7 +30,7 @@ class Bench(Session):
     """One worker for one model after another, which saves starting its libraries for each."""
 
     def __init__(self, project: Project, folder: Path) -> None:
-        super().__init__(folder, project.folder / "probes", project.settings.limits)
+        super().__init__(folder, project.probes, project.settings.limits)
         self.project, self.folder, self.models = project, folder, 0
 
     def use(self, source: str) -> Self:

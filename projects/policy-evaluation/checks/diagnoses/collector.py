@@ -4,12 +4,12 @@ import numpy as np
 
 from rlgrade.judge.diagnosis import named
 from rlgrade.judge.failure import Failure, differs
+from rlgrade.judge.signs import matching, near, only
 
 from ..batches import Batch, collect
 from ..inputs import SINGLE, USUAL, Run
 from ..trajectories import log_probabilities, replay
 from .policy import diagnose_draws
-from .signs import matching, near, only
 
 DRAWS = (
     "the_key_decides_the_rollout",

@@ -4,10 +4,10 @@ import numpy as np
 
 from rlgrade.judge.diagnosis import named
 from rlgrade.judge.failure import Failure
+from rlgrade.judge.signs import near
 
 from ..evaluations import evaluate
 from ..inputs import SINGLE, USUAL, Run
-from .signs import near
 
 RIGHT, LEFT = [100.0] * 3, [-100.0] * 3
 # Unsure enough to stumble, and greedy play from them always arrives.

@@ -6,9 +6,9 @@ import numpy as np
 
 from rlgrade.judge.diagnosis import named
 from rlgrade.judge.failure import Failure
+from rlgrade.judge.signs import matching, near
 
 from ..inputs import Run
-from .signs import matching, near
 
 ZERO = [0.0, 0.0, 0.0]
 HORIZONS = [2, 3, 8]

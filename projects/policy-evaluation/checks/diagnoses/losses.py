@@ -6,11 +6,11 @@ import numpy as np
 
 from rlgrade.judge.diagnosis import named
 from rlgrade.judge.failure import Failure
+from rlgrade.judge.signs import matching, near
 
 from ..inputs import Run
 from ..losses import cases
 from .expectation import diagnose_gradient
-from .signs import matching, near
 
 Records = dict[str, Any]
 TOLERANCE = 2e-4

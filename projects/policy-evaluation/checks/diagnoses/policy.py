@@ -4,13 +4,13 @@ from itertools import product
 
 import numpy as np
 
+from rlgrade.judge.chance import implausible
 from rlgrade.judge.diagnosis import named
 from rlgrade.judge.failure import Failure
+from rlgrade.judge.signs import matching, near, sole
 
 from ..batches import SATURATED, collect, dependence
-from ..chance import implausible
 from ..inputs import USUAL, Run
-from .signs import matching, near, sole
 
 ZERO, LINGERING = [0.0] * 3, [-1.0] * 3
 EVERY_CHOICE = [[[0, 0], [1, 1], [2, 2]], [[0, 1], [0, 1], [0, 1]]]

@@ -4,10 +4,10 @@ import numpy as np
 
 from rlgrade.judge.diagnosis import named
 from rlgrade.judge.failure import Failure
+from rlgrade.judge.signs import near, only
 
 from ..inputs import Run
 from ..steps import OUTPUTS, Steps, all_steps
-from .signs import near, only
 
 GOAL, DEFAULT_HORIZON = 3, 8
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from rlgrade.judge.diagnosis import named
 from rlgrade.judge.failure import Failure, show
+from rlgrade.judge.signs import near, sole
 
 from ..inputs import SINGLE, Run
 from ..runs import DEFAULTS, NOISE_LIMIT, SHORT_RUN, first_steps, noise_in, repeated_draws, train
-from .signs import near, sole
 
 ZERO = [0.0, 0.0, 0.0]
 SEEDS = range(16)

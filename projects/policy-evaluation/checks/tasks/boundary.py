@@ -5,11 +5,11 @@ from pydantic import BaseModel
 
 from rlgrade.judge.experiment import Conditions
 from rlgrade.judge.failure import Failure, differs, show
+from rlgrade.judge.shapes import Many, Number, Whole
 from rlgrade.judge.sheet import Sheet
 
 from ..inputs import Run
 from ..trajectories import replay
-from .shapes import Many, Number, Whole
 
 FIXED = {
     "horizon": 2,

@@ -7,13 +7,13 @@ from pydantic import BaseModel
 
 from rlgrade.judge.experiment import Conditions, Experiment
 from rlgrade.judge.failure import Failure, Raised, show
+from rlgrade.judge.shapes import Many, Number, Seed
 from rlgrade.judge.sheet import Sheet, shaped
 from rlgrade.results import Chart, Series
 
 from ..inputs import Run
 from ..trajectories import log_probabilities
-from .records import Arrays, verify_records
-from .shapes import Many, Number, Padded, Records, Seed
+from .records import Arrays, Padded, Records, verify_records
 
 FIXED = {
     "ratios": [0.6, 1.0, 1.4],

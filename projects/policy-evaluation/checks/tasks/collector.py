@@ -8,12 +8,12 @@ from pydantic import BaseModel
 
 from rlgrade.judge.experiment import Conditions, Experiment
 from rlgrade.judge.failure import Failure, Raised, show
+from rlgrade.judge.shapes import Grid, Many, Number, Seed, Whole
 from rlgrade.judge.sheet import Sheet, shaped
 
 from ..inputs import Run
 from ..trajectories import RECORDS
-from .records import Arrays, verify_records
-from .shapes import Grid, Many, Number, Records, Seed, Whole
+from .records import Arrays, Records, verify_records
 
 FIXED = {"batch_size": 19, "horizon": 4, "logits": [-0.4, 0.6, 1.2]}
 AXES = ["time", "environment"]

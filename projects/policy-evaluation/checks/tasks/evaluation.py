@@ -6,14 +6,14 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
+from rlgrade.judge.chance import implausible
 from rlgrade.judge.experiment import Conditions, Experiment
 from rlgrade.judge.failure import Failure, differs, show
+from rlgrade.judge.shapes import Grid, Many, Number, Seeds, Whole, exactly
 from rlgrade.judge.sheet import Sheet, shaped
 from rlgrade.results import Chart, Series
 
-from ..chance import implausible
 from ..inputs import Run
-from .shapes import Grid, Many, Number, Seeds, Whole, exactly
 
 FIXED: Conditions = {}
 METHODS = ("reinforce", "ppo")

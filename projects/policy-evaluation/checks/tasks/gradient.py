@@ -6,14 +6,14 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, Field
 
+from rlgrade.judge.chance import margin
 from rlgrade.judge.experiment import Conditions, Experiment
 from rlgrade.judge.failure import Failure, differs, show
+from rlgrade.judge.shapes import Many, Number, Seeds, Whole, exactly
 from rlgrade.judge.sheet import Sheet, shaped
 from rlgrade.results import Chart, Series
 
-from ..chance import margin
 from ..inputs import Run
-from .shapes import Many, Number, Seeds, Whole, exactly
 
 FIXED = {"logits": [-0.4, 0.6, 1.2], "horizon": 4, "steps": [1e-3, 1e-4]}
 # How far float32 rounding can move a return, or the logit that it is taken at.

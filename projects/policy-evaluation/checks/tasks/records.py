@@ -1,16 +1,29 @@
 """Verifying a batch that a learner hands in as evidence."""
 
 import numpy as np
+from pydantic import BaseModel
 
+from rlgrade.judge.chance import implausible
 from rlgrade.judge.failure import Failure
+from rlgrade.judge.shapes import Grid, Many
 from rlgrade.judge.sheet import Sheet, shaped
 
-from ..chance import implausible
 from ..inputs import Run
 from ..trajectories import RECORDS, log_probabilities, replay
-from .shapes import Records
 
 Arrays = dict[str, np.ndarray]
+# Only its live steps are judged, and its padding may hold anything.
+Padded = Many[Many[float]]
+
+
+class Records(BaseModel):
+    observation: Grid
+    action: Grid
+    reward: Grid
+    active: Grid
+    terminated: Grid
+    truncated: Grid
+    old_logp: Padded
 
 
 def verify_records(

@@ -1,9 +1,10 @@
-"""Types that the tasks' plans and evidence share."""
+"""Types for a task's plan and evidence."""
 
 from typing import Annotated, TypeVar
 
-from pydantic import AfterValidator, BaseModel, FailFast, Field
+from pydantic import AfterValidator, FailFast, Field
 
+# Lessons and public checks keep to these, so that a learner's own are fresh.
 LESSON_SEEDS = frozenset([*range(10), 42])
 T = TypeVar("T")
 
@@ -35,17 +36,5 @@ Number = Annotated[float, Field(allow_inf_nan=False, ge=-1e6, le=1e6)]
 Whole = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 Many = Annotated[list[T], FailFast()]
 Grid = Many[Many[Number]]
-# Only its live steps are judged, and its padding may hold anything.
-Padded = Many[Many[float]]
 Seed = Annotated[int, Field(ge=0, lt=2**31), AfterValidator(_fresh)]
 Seeds = Annotated[list[Seed], AfterValidator(_distinct)]
-
-
-class Records(BaseModel):
-    observation: Grid
-    action: Grid
-    reward: Grid
-    active: Grid
-    terminated: Grid
-    truncated: Grid
-    old_logp: Padded

@@ -1,4 +1,4 @@
-"""Comparisons that the diagnoses share."""
+"""Comparisons that diagnoses are made of."""
 
 from typing import Any
 
