@@ -5,4 +5,4 @@ import sys
 from pathlib import Path
 
 course = Path(__file__).resolve().parents[1]
-runpy.run_path(str(course / "projects" / "launch.py"))["launch"](["assess", "policy-evaluation", *sys.argv[1:]])
+runpy.run_path(str(course / "projects" / "launch.py"))["launch"](["assess", *sys.argv[1:]])

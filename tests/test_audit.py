@@ -48,7 +48,7 @@ def test_the_command_prints_its_table_and_fails_on_a_broken_course(project):
         "stage 1 is pass",
         "state_is_a_named_tuple",
         "both_endings_at_once lacks its lesson",
-        "`make record`: a question that is no longer asked",
+        "`rlgrade record`: a question that is no longer asked",
         "boundary: The option chosen for B1",
         "unfinished with --seed",
     ):
@@ -74,7 +74,7 @@ def test_a_changed_answer_makes_the_recording_stale(project):
     text = project.recording.read_text("utf-8")
     project.recording.write_text(text.replace("0.466875", "0.467875"), "utf-8")
     problems = requirements.recording_is_fresh(project).problems
-    assert problems and all("make record" in problem for problem in problems)
+    assert problems and all("rlgrade record" in problem for problem in problems)
 
 
 def test_the_tables_that_need_no_run_are_clean():

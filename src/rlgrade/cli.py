@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import argparse
 import getpass
 import io
 import os
@@ -29,6 +30,13 @@ Name = Annotated[str, typer.Argument(help="The project, such as policy-evaluatio
 Graded = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of grade.")]
 Confinement = Annotated[Literal["bubblewrap", "sandlock"] | None, typer.Option(help="Default: the first that works.")]
 Unconfined = Annotated[bool, typer.Option("--no-sandbox", help="Run learners' code unconfined.")]
+
+
+@app.callback()
+def options(
+    course: Annotated[Path | None, typer.Option(metavar="DIR", help="Use your own course, with any command.")] = None,
+) -> None:
+    """`main` reads it, so that it may stand before or after the command."""
 
 
 @app.command()
@@ -64,7 +72,7 @@ def check(
 @app.command()
 def assess(
     context: typer.Context,
-    name: Name,
+    name: Annotated[str | None, typer.Argument(help="The project. Default: the submission's.")] = None,
     submission: Annotated[Path | None, typer.Option(metavar="DIR", help="Without it, verify the set-up.")] = None,
     task: Annotated[str | None, typer.Option(metavar="N", help="Run this task alone: a number or a name.")] = None,
 ) -> None:
@@ -73,8 +81,21 @@ def assess(
 
     if task and not submission:
         raise UsageError("--task needs --submission DIR.")
+    if not submission:
+        raise typer.Exit(
+            learning.verify_setup(_project(context, name)) if name else learning.verify_course(_course(context))
+        )
+    project = _project(context, name) if name else learning.project_of(_course(context), submission)
+    raise typer.Exit(learning.assess(project, submission, task))
+
+
+@app.command(
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True, "allow_interspersed_args": False}
+)
+def run(context: typer.Context, name: Name) -> None:
+    """Run a project's own program, as its run.py does. What follows NAME is the program's: try --help there."""
     project = _project(context, name)
-    raise typer.Exit(learning.assess(project, submission, task) if submission else learning.verify_setup(project))
+    project.program().app(context.args, prog_name=f"rlgrade run {name}", obj=project)
 
 
 @app.command()
@@ -206,7 +227,7 @@ def export(
 def gradescope(
     context: typer.Context,
     out: Annotated[Path, typer.Argument(metavar="OUT.zip")],
-    project: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the course's only one.")] = None,
+    project: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the course's first.")] = None,
     points: Annotated[str | None, typer.Option(metavar="accept=2,revise=1", help="For each criterion.")] = None,
     timeout: Annotated[float, typer.Option(metavar="SECONDS", min=1, help="The limit per submission.")] = 270,
     visibility: Annotated[
@@ -214,14 +235,15 @@ def gradescope(
     ] = "after_due_date",
 ) -> None:
     """Build an autograder for Gradescope. It holds the reference."""
-    from rlgrade.course import project_names
+    from rlgrade.course import projects
     from rlgrade.export.points import number, overridden
     from rlgrade.gradescope.bundle import write_autograder
 
-    chosen = _project(context, project or " or ".join(project_names(_course(context))))
+    chosen = _project(context, project) if project else projects(_course(context))[0]
     worth = overridden(chosen.settings.points, points)
     write_autograder(chosen, out, worth, timeout, visibility)
-    print(f"Wrote {out}. Set the autograder's points to {number(worth.accept * len(chosen.settings.criteria))}.")
+    total = number(worth.accept * len(chosen.settings.criteria))
+    print(f"Wrote {out}, which grades {chosen.name}. Set the autograder's points to {total}.")
 
 
 @app.command()
@@ -279,7 +301,8 @@ def main(arguments: list[str] | None = None, course: Path | None = None) -> NoRe
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Judges' arrays are small, and idle threads spin.
     try:
-        app(arguments, prog_name="rlgrade", obj=course)
+        arguments, chosen = _without_course(sys.argv[1:] if arguments is None else arguments)
+        app(arguments, prog_name="rlgrade", obj=chosen or course)
     except UsageError as error:
         _stop(2, str(error))
     except (FileNotFoundError, FileExistsError, NotADirectoryError, IsADirectoryError, PermissionError) as error:
@@ -289,6 +312,17 @@ def main(arguments: list[str] | None = None, course: Path | None = None) -> NoRe
     except Exception:
         _stop(3, f"{traceback.format_exc()}The grader failed, which says nothing about the work being graded.")
     sys.exit(0)
+
+
+def _without_course(arguments: list[str]) -> tuple[list[str], Path | None]:
+    parser = argparse.ArgumentParser("rlgrade", add_help=False, allow_abbrev=False)
+    parser.add_argument("--course", type=Path, metavar="DIR")
+    found, others = parser.parse_known_args(arguments)
+    if found.course is None:
+        return arguments, None
+    from rlgrade.course import course_in
+
+    return others, course_in(found.course)
 
 
 def _stop(code: int, message: str) -> NoReturn:

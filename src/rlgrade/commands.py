@@ -37,7 +37,9 @@ def grade(
     scheduler: str | None = None,
 ) -> int:
     settings, pages = project.settings, Pages(project.course)
-    project.oracle()  # Without the reference, stop here rather than give every learner an error.
+    # Without the reference or a library, stop here rather than give every learner an error.
+    project.oracle()
+    project.require(settings.libraries)
     people = read_roster(roster) if roster else None
     with ExitStack() as stack:
         download = stack.enter_context(open_download(path, out))

@@ -1,9 +1,12 @@
 """Finding projects and loading their settings, checks and reference."""
 
+import importlib.metadata
 import importlib.util
+import os
 import sys
 import threading
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -24,14 +27,18 @@ MODEL, ASSESSMENT, PROTOCOL, REPORT, EVIDENCE = SUBMISSION_FILES = (
     "report.md",
     "evidence.json",
 )
+COURSE_VARIABLE = "RLGRADE_COURSE"
 _IMPORTING = threading.Lock()
 
 
 class Stage(BaseModel):
+    """`libraries` are those of the project's that this stage cannot run without."""
+
     model_config = ConfigDict(extra="forbid")
     title: str
     module: str
     seconds: float
+    libraries: tuple[str, ...] = ()
 
 
 class Criterion(BaseModel):
@@ -56,9 +63,14 @@ class Points(BaseModel):
 class Settings(Versioned):
     model_config = ConfigDict(extra="forbid")
     title: str
+    # Its place in the course. The first project is the default, where a command has one.
+    position: int = 1
     brief: str
     # What runs a learner's code, and so can change a verdict.
     libraries: tuple[str, ...] = ()
+    # For libraries that the engine does not bring: the course's own way to install them, and an index for pip.
+    install: str | None = None
+    package_index: str | None = None
     reviewer_notes: str | None = None
     points: Points = Points()
     task_seconds: float
@@ -78,11 +90,37 @@ class Mistake(BaseModel):
 
 def default_course() -> Path:
     """The one that came with the engine. The handout's engine has none, and is used from inside its course."""
-    package, here = Path(__file__).resolve().parent, Path.cwd()
-    places = (package.parent / INSTALLED_COURSE, package.parents[1], here, *here.parents, Path(sys.prefix).parent)
-    if course := next((place for place in places if project_names(place)), None):
+    if named := os.environ.get(COURSE_VARIABLE):
+        return course_in(Path(named))
+    if course := next((place for place in _usual_places() if project_names(place)), None):
         return course
-    raise UsageError("There is no course here. Run this inside the course's folder, which holds projects/.")
+    raise UsageError("There is no course here. Run this inside the course's folder, or give --course DIR.")
+
+
+def course_in(folder: Path) -> Path:
+    if not project_names(folder):
+        raise UsageError(f"{folder} is not a course: it has no projects/NAME/project.toml.")
+    return folder.resolve()
+
+
+def layers(course: Path) -> list[Path]:
+    """Where page templates and the workbook's text are looked for: the course, then the one with the engine."""
+    stock = next((place for place in _usual_places() if (place / "handout" / "workbook.md").is_file()), course)
+    return list(dict.fromkeys([course, stock]))
+
+
+def shared_file(course: Path, name: str) -> Path:
+    return next((layer / name for layer in layers(course) if (layer / name).is_file()), course / name)
+
+
+def _usual_places() -> list[Path]:
+    package, here = Path(__file__).resolve().parent, Path.cwd()
+    return [package.parent / INSTALLED_COURSE, package.parents[1], here, *here.parents, Path(sys.prefix).parent]
+
+
+def projects(course: Path) -> list["Project"]:
+    """In the order in which they are taught."""
+    return sorted((Project(course, name) for name in project_names(course)), key=lambda one: one.settings.position)
 
 
 def project_names(course: Path) -> list[str]:
@@ -97,7 +135,8 @@ class Project:
     def __post_init__(self) -> None:
         names = project_names(self.course)
         if self.name not in names:
-            raise UsageError(f"There is no project named {self.name!r}. The projects are: {', '.join(names)}.")
+            known = f"The projects are: {', '.join(names)}. For those of another course, give --course DIR."
+            raise UsageError(f"There is no project named {self.name!r}. {known}")
 
     @property
     def folder(self) -> Path:
@@ -139,6 +178,24 @@ class Project:
     def mistakes(self) -> dict[str, Mistake]:
         return _mistakes(self.folder / "checks" / "diagnoses" / "mistakes.toml")
 
+    @property
+    def check_command(self) -> str:
+        script = f"projects/{self.name}/tests/check.py"
+        return f"python3 {script}" if (self.course / script).is_file() else f"rlgrade check {self.name}"
+
+    @property
+    def evidence_command(self) -> str:
+        script = "assessments/check_assessments.py"
+        start = f"python3 {script}" if (self.course / script).is_file() else f"rlgrade assess {self.name}"
+        return f"{start} --submission YOUR_FOLDER"
+
+    def require(self, libraries: Iterable[str]) -> None:
+        """A library that is not installed is no fault of the work being checked."""
+        if missing := " ".join(name for name in libraries if not _is_installed(name)):
+            ways = [self.settings.install, f"{sys.executable} -m pip install {missing}"]
+            advice = ", or ".join(f"`{way}`" for way in ways if way)
+            raise UsageError(f"{self.name} needs {missing}, which this Python lacks.\nNext: run {advice}.")
+
     def lesson_link(self, mistake: Mistake) -> str:
         """From the course's folder, with the anchor that Jupyter gives a heading."""
         lesson, _, heading = mistake.lesson.partition("#")
@@ -147,11 +204,24 @@ class Project:
     def checks(self, module: str) -> ModuleType:
         return importlib.import_module(f"{_package(self.folder / 'checks').__name__}.{module}")
 
+    def optional_checks(self, module: str) -> ModuleType | None:
+        path = self.folder / "checks" / module
+        return self.checks(module) if path.is_dir() or path.with_suffix(".py").is_file() else None
+
+    def program(self) -> ModuleType:
+        if not (self.folder / "program").is_dir():
+            raise UsageError(f"{self.name} has no program to run.")
+        return _package(self.folder / "program")
+
     def oracle(self) -> ModuleType:
         return _package(self.reference / "oracle")
 
     def answer_key(self) -> dict[str, Any]:
         return tomllib.loads((self.reference / "answers.toml").read_text("utf-8-sig"))
+
+
+def _is_installed(library: str) -> bool:
+    return any(True for _ in importlib.metadata.distributions(name=library))
 
 
 @cache
@@ -164,7 +234,8 @@ def _settings(file: Path) -> Settings:
 
 @cache
 def _mistakes(file: Path) -> dict[str, Mistake]:
-    return {name: Mistake.model_validate(table) for name, table in tomllib.loads(file.read_text("utf-8")).items()}
+    tables = tomllib.loads(file.read_text("utf-8-sig")) if file.is_file() else {}
+    return {name: Mistake.model_validate(table) for name, table in tables.items()}
 
 
 def _package(folder: Path) -> ModuleType:

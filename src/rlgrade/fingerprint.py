@@ -24,6 +24,7 @@ DECIDING_PARTS = (
 @cache
 def fingerprint(project: Project) -> dict[str, str]:
     """The same on every machine that has the same course and versions, wherever they are installed."""
+    project.require(project.settings.libraries)
     parts = [Path(__file__).parent / part for part in DECIDING_PARTS]
     parts += [project.folder / "checks", project.probes, project.template]
     parts += [project.reference / "oracle", project.reference / "answers.toml"]

@@ -6,31 +6,44 @@ from importlib import metadata
 from pathlib import Path
 
 from rlgrade import __version__, store, workbook
-from rlgrade.course import Project, project_names
+from rlgrade.course import layers, projects, shared_file
 from rlgrade.errors import UsageError
 
 ROOT = "rlgrade-course"
 # Named one by one, because an instructor's own attempt may lie beside them.
-PROJECT_PARTS = ("README.md", "project.toml", "run.py", "checks", "probes", "tests", "lessons")
-COURSE_PARTS = ("assessments", "projects/launch.py", "docs/learners.md", "handout/workbook*", "reports/*.*")
+PROJECT_PARTS = ("README.md", "project.toml", "run.py", "program", "checks", "probes", "tests", "lessons")
+COURSE_PARTS = ["assessments", "docs/learners.md"]
+SHARED_PARTS = ["projects/launch.py", "handout/workbook*", "reports/*.*"]
 KINDS = {".py", ".md", ".toml", ".json", ".ipynb", ".html", ".css", ".js", ".txt"}
 
 
 def write_handout(course: Path, out: Path) -> int:
     """Returns the number of files."""
-    if not (course / "handout" / "README.md").is_file():
+    if not (course / "reference").is_dir():
         raise UsageError("A handout is made from the instructors' copy of the course.")
-    files = {name: (course / "handout" / name).read_bytes() for name in ("README.md", "Makefile")}
+    files = {"README.md": _readme(course), "Makefile": shared_file(course, "handout/Makefile").read_bytes()}
+    for layer in reversed(layers(course)):
+        files |= course_files(layer, SHARED_PARTS)
     patterns = list(COURSE_PARTS)
-    for name in project_names(course):
-        patterns += [f"learner_template/{name}", *(f"projects/{name}/{part}" for part in PROJECT_PARTS)]
-        files[f"projects/{name}/{workbook.WORKBOOK}"] = workbook.generate(Project(course, name)).encode()
+    for project in projects(course):
+        folder = f"projects/{project.name}"
+        patterns += [f"learner_template/{project.name}", *(f"{folder}/{part}" for part in PROJECT_PARTS)]
+        files[f"{folder}/{workbook.WORKBOOK}"] = workbook.generate(project).encode()
     files |= course_files(course, patterns)
     with tempfile.TemporaryDirectory(prefix="rlgrade-") as scratch:
         wheel = engine_wheel(scratch)
         files[wheel.name] = wheel.read_bytes()
     store.write_zip(out, {f"{ROOT}/{name}": content for name, content in files.items()})
     return len(files)
+
+
+def _readme(course: Path) -> bytes:
+    if (own := course / "handout" / "README.md").is_file():
+        return own.read_bytes()
+    lines = ["# The course", "", "With Python 3.11 or newer, run `make setup`. Then start a project:", ""]
+    for one in projects(course):
+        lines.append(f"- [{one.settings.title}](projects/{one.name}/README.md): `.venv/bin/rlgrade start {one.name}`")
+    return "\n".join([*lines, ""]).encode()
 
 
 def course_files(course: Path, patterns: list[str]) -> dict[str, bytes]:
@@ -57,7 +70,11 @@ def engine_wheel(folder: str) -> Path:
         "version": __version__,
         "requires-python": installed["Requires-Python"],
         "dependencies": [name for name, _, extra in requirements if not extra],
-        "optional-dependencies": {"site": [name for name, _, extra in requirements if "site" in extra]},
+        "optional-dependencies": {
+            wanted: [name for name, _, extra in requirements if extra.strip("'\"") == wanted]
+            for wanted in installed.get_all("Provides-Extra") or []
+            if wanted != "dev"
+        },
         "scripts": {"rlgrade": "rlgrade.cli:main"},
     }
     include = {str(file): file.relative_to(package.parent).as_posix() for file in sources}

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from rlgrade import extraction, learning, workbook
-from rlgrade.course import MODEL, Project, default_course, project_names
+from rlgrade import learning, workbook
+from rlgrade.course import Project, default_course, projects
 from rlgrade.errors import UsageError
 
 
@@ -39,11 +39,7 @@ def _history() -> dict[str, str]:
 def _project(name: str | None) -> Project:
     """Unless it is named: the one whose functions the notebook defines."""
     course = default_course()
-    if name:
-        return Project(course, name)
-    defined = {name for statement in extraction.statements(_history()) for name in statement.binds}
-    projects = [Project(course, name) for name in project_names(course)]
-    return max(projects, key=lambda project: len(defined & workbook.template_names(project, MODEL).keys()))
+    return Project(course, name) if name else workbook.likeliest(projects(course), _history())
 
 
 def _printing_errors(command: Callable[[], object]) -> None:

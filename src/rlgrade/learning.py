@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rlgrade import store, workbook
-from rlgrade.course import ASSESSMENT, MODEL, PROTOCOL, REPORT, Project
+from rlgrade.course import ASSESSMENT, MODEL, PROTOCOL, REPORT, Project, projects
 from rlgrade.errors import UsageError
 from rlgrade.intake import own_submission
 from rlgrade.judge.answers import Recorded
@@ -15,7 +15,7 @@ from rlgrade.judge.evidence import source_digest
 from rlgrade.judge.failure import Failure
 from rlgrade.judge.session import Session
 from rlgrade.judge.stages import run_stages
-from rlgrade.preview import preview
+from rlgrade.preview import preview, verify_brief
 from rlgrade.render import terminal
 from rlgrade.results import CriterionResult, StageReport, StageResult, printable
 from rlgrade.sandbox.launch import Spare
@@ -48,20 +48,13 @@ def check(
     watch: bool = False,
     spare: Spare | None = None,
 ) -> int:
-    file, last = _implementation(project, implementation), _last_stage(project, stage)
+    file, last = implementation_file(project, implementation), _last_stage(project, stage)
     if report and (report.is_dir() or report.resolve() == file.resolve()):
         raise UsageError(f"--report {report} is a folder or the file being checked. Give a new file, such as out.json.")
 
     def once() -> int:
-        file = _implementation(project, implementation)
-        if file.suffix.lower() != ".ipynb":
-            session = Session(file.parent, project.probes, project.settings.limits, model=file.name)
-        else:
-            try:
-                cells = workbook.saved_cells(file.read_bytes())
-            except ValueError as error:
-                raise UsageError(f"{file} cannot be read: {error}. Save it again in Jupyter.") from None
-            session = _notebook_session(project, file, cells)
+        file = implementation_file(project, implementation)
+        session = session_for(project, file)
         session.spare = spare
         code = _check(project, session, last, file.name, report)
         if watch and spare:
@@ -69,6 +62,17 @@ def check(
         return code
 
     return _watch(file, once) if watch else once()
+
+
+def session_for(project: Project, file: Path) -> Session:
+    """An unconfined worker for a user's own model or notebook."""
+    if file.suffix.lower() != ".ipynb":
+        return Session(file.parent, project.probes, project.settings.limits, model=file.name)
+    try:
+        cells = workbook.saved_cells(file.read_bytes())
+    except ValueError as error:
+        raise UsageError(f"{file} cannot be read: {error}. Save it again in Jupyter.") from None
+    return _notebook_session(project, file, cells)
 
 
 def check_cells(project: Project, cells: Cells, stage: str) -> int:
@@ -113,19 +117,47 @@ def pack(project: Project, folder: Path, out: Path | None, cells: Cells | None =
     return int(bool(gaps))
 
 
+def verify_course(course: Path) -> int:
+    """A learner installs a later project's libraries when they reach it, so their absence fails nothing here."""
+    codes = []
+    for project in projects(course):
+        print(f"\n{project.name}" if codes else project.name)
+        try:
+            codes.append(verify_setup(project))
+        except UsageError as lack:
+            if not codes:
+                raise
+            print(lack)
+    return max(codes)
+
+
+def project_of(course: Path, submission: Path) -> Project:
+    """The one that a folder is named after, or else the one whose functions its code defines."""
+    candidates = projects(course)
+    if named := next((one for one in candidates if one.name == submission.resolve().name), None):
+        return named
+    cells = {MODEL: (submission / MODEL).read_text("utf-8-sig", "replace")} if (submission / MODEL).is_file() else {}
+    for file in submission.glob("*.ipynb"):
+        with suppress(ValueError, OSError):
+            cells |= {f"{file.name} {place}": text for place, text in workbook.saved_cells(file.read_bytes()).items()}
+    return workbook.likeliest(candidates, cells)
+
+
 def verify_setup(project: Project) -> int:
     settings = project.settings
+    project.require(settings.libraries)
     with Session(project.template, project.probes, settings.limits) as session:
         run = Run(session, None, Recorded(project))
         try:
             seen = run.probe("environment", "starting the libraries")
             print("Set-up works: " + ", ".join(f"{name} {seen[name].text()}" for name in seen["names"].texts()))
-            count = project.checks("brief").verify(run, (project.course / settings.brief).read_text("utf-8"))
+            count = verify_brief(project, run)
         except Failure as failure:
             print(failure.finding().message)
             print("Next: run `make setup`, and restore any course file you edited.")
             return 1
-    print(f"The {count} worked examples in {settings.brief} are right.")
+    if count:
+        print(f"The {count} worked examples in {settings.brief} are right.")
     print(f"Next: do the tasks in {settings.brief}, then run this with --submission YOUR_FOLDER.")
     return 0
 
@@ -207,7 +239,7 @@ def _last_stage(project: Project, stage: str) -> int:
     return numbers[stage.lower()]
 
 
-def _implementation(project: Project, choice: str | None) -> Path:
+def implementation_file(project: Project, choice: str | None) -> Path:
     """A folder means its model, or its workbook if that is where the work is."""
     if choice in ("starter", "solution"):
         return (project.template if choice == "starter" else project.model_submission) / MODEL

@@ -4,6 +4,7 @@ import subprocess
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, Project
 from rlgrade.errors import UsageError
@@ -82,6 +83,12 @@ def preview(
         sandbox="none",
         graded_at=now(),
     )
+
+
+def verify_brief(project: Project, run: Run[Any]) -> int:
+    """The number of worked examples that the project's `checks/brief.py` has confirmed."""
+    brief = project.optional_checks("brief")
+    return int(brief.verify(run, (project.course / project.settings.brief).read_text("utf-8"))) if brief else 0
 
 
 def make_entry(assessor: Assessor, name: str, folder: Path) -> Entry:

@@ -8,7 +8,7 @@ from rlgrade.judge.answers import Recorder
 from rlgrade.judge.check import Run
 from rlgrade.judge.session import Session
 from rlgrade.judge.stages import unprovoked_names
-from rlgrade.preview import Progress, preview
+from rlgrade.preview import Progress, preview, verify_brief
 
 
 def record(project: Project, submission: Path, progress: Progress) -> Recorder:
@@ -18,7 +18,7 @@ def record(project: Project, submission: Path, progress: Progress) -> Recorder:
         raise GraderError("The model submission is not ready, so a recording would be incomplete.")
     with Session(submission, project.probes, settings.limits) as session:
         run = Run(session, project.checks("inputs").Inputs(), recorder)
-        project.checks("brief").verify(run, (project.course / settings.brief).read_text("utf-8"))
+        verify_brief(project, run)
         if names := unprovoked_names(project, run):
             raise GraderError(f"The model submission shows signs of {', '.join(names)}.")
     return recorder

@@ -68,12 +68,12 @@ class Table(BaseModel):
 
 
 class Series(BaseModel):
-    """Series with one label share a look and a legend entry."""
+    """Series with one label share a look and a legend entry. An interval is a row, with x = [low, estimate, high]."""
 
     label: str
     x: list[float]
-    y: list[float]
-    style: Literal["line", "points", "reference"] = "line"
+    y: list[float] = []
+    style: Literal["line", "points", "reference", "interval"] = "line"
 
 
 class Chart(BaseModel):

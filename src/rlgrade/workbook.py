@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from rlgrade import extraction, notebook
-from rlgrade.course import ASSESSMENT, MODEL, PROTOCOL, REPORT, Project
+from rlgrade.course import ASSESSMENT, MODEL, PROTOCOL, REPORT, Project, shared_file
 from rlgrade.sandbox.launch import Files
 from rlgrade.worker.learner import outline
 
@@ -25,6 +25,12 @@ def template_names(project: Project, file: str) -> dict[str, bool]:
     """The functions and classes of one of the template's files, and whether each is written already."""
     body = ast.parse((project.template / file).read_bytes()).body
     return outline([node for node in body if isinstance(node, ast.FunctionDef | ast.ClassDef)])
+
+
+def likeliest(candidates: list[Project], cells: dict[str, str]) -> Project:
+    """The project whose template has most of the names that this code defines, and the first of equals."""
+    defined = {name for statement in extraction.statements(cells) for name in statement.binds}
+    return max(candidates, key=lambda project: len(defined & template_names(project, MODEL).keys()))
 
 
 def stubs(project: Project, file: str, source: bytes | None) -> list[str]:
@@ -79,8 +85,8 @@ def generate(project: Project) -> str:
     def code(source: str) -> None:
         cells.append(v4.new_code_cell(source, id=f"cell-{len(cells)}"))
 
-    text((project.course / "handout" / "workbook.md").read_text("utf-8").format(title=settings.title).strip())
-    code((project.course / "handout" / "workbook_setup.txt").read_text("utf-8").format(name=project.name).strip())
+    text(shared_file(project.course, "handout/workbook.md").read_text("utf-8").format(title=settings.title).strip())
+    code(shared_file(project.course, "handout/workbook_setup.txt").read_text("utf-8").format(name=project.name).strip())
     _, head, *parts = _split(project, MODEL, r"^# Stage (\d+).*$")
     code(head)
     for number, part in zip(parts[::2], parts[1::2], strict=True):

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from rlgrade.judge.calls import same
 from rlgrade.judge.chance import implausible
 from rlgrade.judge.failure import Failure, first, show
 from rlgrade.judge.seen import Seen
 
-from .calls import require_defaults, same
+from .calls import require_defaults
 from .inputs import Run
 from .steps import KINDS, OUTPUTS, all_steps, describe, plain_steps
 from .subjects import RESET, STATE, STEP

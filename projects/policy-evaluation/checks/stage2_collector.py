@@ -4,11 +4,12 @@ import random
 
 import numpy as np
 
+from rlgrade.judge.calls import same
 from rlgrade.judge.chance import implausible
 from rlgrade.judge.failure import Failure, Raised, differs, first, show
 
 from .batches import LINGERING, SATURATED, collect, dependence, probe_rollout, sample_batches, twins
-from .calls import require_defaults, same
+from .calls import require_defaults
 from .inputs import USUAL, Run
 from .subjects import LOG_PROBABILITY, RETURNS_TO_GO, ROLLOUT
 from .trajectories import log_probabilities, log_tolerance

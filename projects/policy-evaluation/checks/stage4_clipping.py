@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from rlgrade.judge.calls import require_value_error
 from rlgrade.judge.failure import Failure, differs, first, show
 
-from .calls import require_defaults, require_value_error
+from .calls import require_defaults
 from .inputs import HIGH_BIT, SINGLE, USUAL, Run
 from .losses import OTHER_ALGORITHMS, cases, describe, require_loss
 from .runs import DEFAULTS, NOISE_LIMIT, SHORT_RUN, first_steps, noise_in, repeated_draws, train

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from rlgrade.judge.calls import require_value_error
 from rlgrade.judge.chance import echo, implausible
 from rlgrade.judge.failure import Failure, differs, first, show
 
-from .calls import require_defaults, require_value_error
+from .calls import require_defaults
 from .evaluations import evaluate, large_evaluation, small_evaluations
 from .inputs import HIGH_BIT, SINGLE, USUAL, Run
 from .subjects import EVALUATE

@@ -1,15 +1,14 @@
 """Calls into assessment.py."""
 
 import hashlib
-import platform
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from rlgrade.worker import tasks
 from rlgrade.worker.learner import Learner
-from rlgrade.worker.tasks import run_alone, run_task
 
 
 def task(learner: Learner, name: str, conditions: dict[str, Any], fault: str | None) -> dict[str, Any]:
@@ -29,24 +28,22 @@ def task(learner: Learner, name: str, conditions: dict[str, Any], fault: str | N
         "wrong first reward": {"rollout": rollout},
         "leaking loss": {"policy_loss": policy_loss},
     }
-    return run_task(learner, name, conditions, **faults[fault])
+    return tasks.run_task(learner, name, conditions, **faults[fault])
 
 
 def alone(learner: Learner, function: str, calls: list[list[Any]]) -> dict[str, Any]:
-    return run_alone(learner, function, calls, ["jax", "jaxlib"])
+    return tasks.run_alone(learner, function, calls, ["jax", "jaxlib"])
 
 
 def environment(learner: Learner) -> dict[str, Any]:
     """`arithmetic` differs between machines whose random streams or rounding do, whatever their versions say."""
-    values = {
-        "python": platform.python_version(),
-        "jax": jax.__version__,
-        "numpy": np.__version__,
-        "backend": jax.default_backend(),
-        "dtype": jax.dtypes.canonicalize_dtype(float).name,
-        "arithmetic": hashlib.sha256(np.asarray(_sample_arithmetic()).tobytes()).hexdigest()[:8],
-    }
-    return values | {"names": list(values)}
+    return tasks.environment(
+        learner,
+        jax=jax.__version__,
+        backend=jax.default_backend(),
+        dtype=jax.dtypes.canonicalize_dtype(float).name,
+        arithmetic=hashlib.sha256(np.asarray(_sample_arithmetic()).tobytes()).hexdigest()[:8],
+    )
 
 
 @jax.jit

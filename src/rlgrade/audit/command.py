@@ -16,6 +16,7 @@ def audit(project: Project, jobs: int, seeds: int, mutants: bool) -> int:
         print(f"{text}\n", end="", flush=True)  # In one piece, since threads share the terminal.
 
     wrong = wrong_variants(project)
+    project.require(project.settings.libraries)
     with benches(project, jobs) as pool:
         lines = [
             requirements.right_ones_pass(project, pool, progress),

@@ -43,7 +43,8 @@ def mutants(source: str) -> dict[str, str]:
 
 
 def mutants_are_caught(project: Project, benches: Benches, progress: Progress) -> Line:
-    explained = tomllib.loads((project.reference / "survivors.toml").read_text("utf-8"))
+    file = project.reference / "survivors.toml"
+    explained = tomllib.loads(file.read_text("utf-8-sig")) if file.is_file() else {}
     sources = mutants((project.model_submission / MODEL).read_text("utf-8"))
 
     def examine(bench: Bench, name: str) -> str | None:

@@ -144,7 +144,7 @@ def recording_is_fresh(project: Project) -> Line:
             fresh = json.loads(record(project, copy, lambda step: None).text())["answers"]
         except GraderError as error:
             return Line.of(what, [str(error)])
-    stale = (None if _same(fresh.get(q), recorded.get(q)) else f"`make record`: {q}" for q in fresh | recorded)
+    stale = (None if _same(fresh.get(q), recorded.get(q)) else f"`rlgrade record`: {q}" for q in fresh | recorded)
     return Line.of(what, stale)
 
 
@@ -169,5 +169,5 @@ def _same(one: Any, other: Any) -> bool:
     if isinstance(one, list) and isinstance(other, list):
         return len(one) == len(other) and all(map(_same, one, other))
     if isinstance(one, float) and isinstance(other, float):
-        return bool(np.isclose(one, other, rtol=0, atol=2e-5))
+        return bool(np.isclose(one, other, rtol=0, atol=2e-5, equal_nan=True))
     return bool(one == other)

@@ -24,20 +24,22 @@ if ! python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))'; t
 fi
 command -v bwrap || (apt-get update && apt-get install -y bubblewrap) || echo "Going on without bubblewrap."
 "$python" -m venv "$root/venv"
-"$root/venv/bin/pip" install --constraint "$root/source/constraints.txt" "$root"/source/rlgrade-*.whl
+"$root/venv/bin/pip" install --requirement "$root/source/requirements.txt" "$root"/source/rlgrade-*.whl
 """
 RUN = 'exec "$root/venv/bin/python" -P -m rlgrade.gradescope "$root"\n'
 
 
 def write_autograder(project: Project, out: Path, points: Points, seconds: float, visibility: str) -> None:
     versions = fingerprint(project)
-    pins = "".join(f"{name}=={versions[name]}\n" for name in ("numpy", *project.settings.libraries))
+    # Without a build's label, such as +cpu, which not every index has.
+    pins = "".join(f"{name}=={versions[name].partition('+')[0]}\n" for name in ("numpy", *project.settings.libraries))
+    pins += f"--extra-index-url {index}\n" if (index := project.settings.package_index) else ""
     settings = {"project": project.name, "points": points.model_dump(), "seconds": seconds, "visibility": visibility}
-    texts = {"setup.sh": FIND_ROOT + SETUP, "run_autograder": FIND_ROOT + RUN, "constraints.txt": pins}
+    texts = {"setup.sh": FIND_ROOT + SETUP, "run_autograder": FIND_ROOT + RUN, "requirements.txt": pins}
     files = {name: text.encode() for name, text in (texts | {"settings.json": json.dumps(settings)}).items()}
-    patterns = [f"projects/{project.name}/{part}" for part in PROJECT_PARTS if part != "lessons"]
+    patterns = [f"projects/{project.name}/{part}" for part in PROJECT_PARTS if part not in ("lessons", "program")]
     patterns += [f"reference/{project.name}/{part}" for part in ("oracle", "answers.toml")]
-    patterns += [f"learner_template/{project.name}"]
+    patterns += [f"learner_template/{project.name}", "assessments/*.py"]
     files |= {f"course/{name}": content for name, content in course_files(project.course, patterns).items()}
     with tempfile.TemporaryDirectory(prefix="rlgrade-") as scratch:
         wheel = engine_wheel(scratch)

@@ -15,11 +15,12 @@ ROWS_ABOVE_HEADER = 20
 
 @dataclass
 class Spreadsheet:
-    """Each row is at least as long as the header."""
+    """Each row is at least as long as the header. `lines` are where the rows end in the file."""
 
     header: list[str]
     rows: list[list[str]]
     separator: str
+    lines: list[int]
 
     def column(self, *titles: str) -> int | None:
         keys = [key(cell) for cell in self.header]
@@ -45,22 +46,24 @@ def read_spreadsheet(path: Path, known_titles: Container[str]) -> Spreadsheet:
         raise UsageError(f"{path} cannot be read as CSV: {error}. Look for a quote that is not closed.") from None
 
     def likeness(place: tuple[str, int]) -> tuple[int, int]:
-        cells = [cell for cell in readings[place[0]][place[1]] if cell.strip()]
+        cells = [cell for cell in readings[place[0]][place[1]][1] if cell.strip()]
         return sum(key(cell) in known_titles for cell in cells), len(cells)
 
     places = [(separator, n) for separator, rows in readings.items() for n in range(min(len(rows), ROWS_ABOVE_HEADER))]
     if not places:
         raise UsageError(f"{path} is empty.")
     separator, start = max(places, key=likeness)
-    header, *rows = readings[separator][start:]
-    if _rows(f"{text}\nend", separator)[-1] != ["end"]:
+    (_, header), *rows = readings[separator][start:]
+    if _rows(f"{text}\nend", separator)[-1][1] != ["end"]:
         raise UsageError(f"{path} has a quote that is never closed.")
-    for row in rows:
+    for line, row in rows:
         if any(cell.strip() for cell in row[len(header) :]):
-            raise UsageError(f"{path}: the row of {row[0]} has more cells than the header. Put quotes around a name.")
-    return Spreadsheet(header, [row + [""] * (len(header) - len(row)) for row in rows if row != header], separator)
+            advice = f"Put quotes around a cell that holds {separator!r}."
+            raise UsageError(f"{path}, line {line}: the row of {row[0]} has more cells than the header. {advice}")
+    body = {line: row + [""] * (len(header) - len(row)) for line, row in rows if row != header}
+    return Spreadsheet(header, list(body.values()), separator, list(body))
 
 
-def _rows(text: str, separator: str) -> list[list[str]]:
+def _rows(text: str, separator: str) -> list[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    return [row for row in reader if any(cell.strip() for cell in row)]
+    return [(reader.line_num, row) for row in reader if any(cell.strip() for cell in row)]

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from rlgrade.course import Project
-from rlgrade.errors import GraderError
+from rlgrade.errors import GraderError, UsageError
 
 
 class Answers(Protocol):
@@ -34,11 +34,13 @@ class Recorded:
     live = False
 
     def __init__(self, project: Project) -> None:
+        if not project.recording.is_file():
+            raise UsageError(f"{project.name} has no recorded answers. Run `rlgrade record {project.name}`.")
         self.answers = json.loads(project.recording.read_text("utf-8"))["answers"]
 
     def ask(self, question: str) -> Any:
         if question not in self.answers:
-            raise GraderError(f"No answer is recorded for {question}. `make record` brings the recording up to date.")
+            raise GraderError(f"No answer is recorded for {question}. `rlgrade record` updates the recording.")
         return self.answers[question]
 
 

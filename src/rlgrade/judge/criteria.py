@@ -18,7 +18,6 @@ from rlgrade.results import CriterionResult, Readiness, StageResult, Verdict
 from rlgrade.sandbox.launch import Files
 
 MAX_EVIDENCE_FINDINGS = 4
-MAKE_EVIDENCE = "python3 assessments/check_assessments.py --submission YOUR_FOLDER"
 
 
 class Untouched(Missing):
@@ -61,6 +60,9 @@ class Assessor:
         if not criterion.task and all(isinstance(failure, Missing) for failure in failures):
             untouched = not any(claims.has_words(claim.explanation) for claim in result.claims)
             failures = [Untouched(f"{REPORT} says nothing on this yet.")] if untouched else failures
+        if not criterion.task and not untouched:
+            with noting(failures):
+                self._require_stages(name)
         result.findings = [failure.finding() for failure in failures]
         if blocker := self._blocker(name):
             result.findings += blocker.findings
@@ -76,8 +78,7 @@ class Assessor:
             raise self._written
         if name not in self._written and "*" not in self._written:
             raise Untouched(f"{name} in {ASSESSMENT} is not implemented. Correct code alone is not evidence.")
-        if blocker := self._blocker(name):
-            raise Missing(f"This rests on stage {blocker.stage} ({blocker.title}), which did not pass.")
+        self._require_stages(name)
         self.run.seconds = self.project.settings.task_seconds
         experiment = Experiment(self.run, name, self.project.checks(f"tasks.{name}"))
         table = read_table(self.files, name)
@@ -97,19 +98,20 @@ class Assessor:
             result.notes = experiment.reproduce(entry, conditions, stored)
 
     def _fresh_entry(self, name: str, table: dict[str, Any], conditions: Conditions) -> Entry:
+        command = self.project.evidence_command
         try:
             entry = read_evidence(self.files, self.project.name).entry(name)
         except Failure as damage:
-            raise Failure(damage.summary, run=MAKE_EVIDENCE) from None
+            raise Failure(damage.summary, run=command) from None
         if entry is None:
             lack = f"{EVIDENCE} has nothing for {name}." if EVIDENCE in self.files else f"{EVIDENCE} is missing."
-            raise Missing(lack, run=MAKE_EVIDENCE)
+            raise Missing(lack, run=command)
         if changed := entry.changes(self.files, table_digest(table)):
-            raise Missing(f"{EVIDENCE} is stale: {', '.join(changed)} changed after it was made.", run=MAKE_EVIDENCE)
+            raise Missing(f"{EVIDENCE} is stale: {', '.join(changed)} changed after it was made.", run=command)
         declared = {"conditions": conditions, "prediction": table["prediction"]}
         if found := difference(entry.model_dump(include=set(declared)), declared, name):
             summary = f"{EVIDENCE} and {PROTOCOL} disagree at {found[0]}."
-            raise Failure(summary, stored=found[1], declared=found[2], run=MAKE_EVIDENCE)
+            raise Failure(summary, stored=found[1], declared=found[2], run=command)
         return entry
 
     def _judge_claims(self, names: list[str], result: CriterionResult, failures: list[Failure]) -> None:
@@ -128,6 +130,10 @@ class Assessor:
         except Failure as failure:
             return failure
 
+    def _require_stages(self, name: str) -> None:
+        if blocker := self._blocker(name):
+            raise Missing(f"This rests on stage {blocker.stage} ({blocker.title}), which did not pass.")
+
     def _blocker(self, name: str) -> StageResult | None:
         rests_on = self.stages[: self.project.settings.criteria[name].stage]
         return next((stage for stage in rests_on if stage.status != "pass"), None)
@@ -142,14 +148,13 @@ class Assessor:
     def _next_step(self, name: str, failures: list[Failure], untouched: bool) -> str:
         settings = self.project.settings
         if blocker := self._blocker(name):
-            command = f"python3 projects/{self.project.name}/tests/check.py --stage {blocker.stage}"
-            return f"Pass stage {blocker.stage} first: {command}"
+            return f"Pass stage {blocker.stage} first: {self.project.check_command} --stage {blocker.stage}"
         if untouched:
             return f"Do task {list(settings.criteria).index(name) + 1} of {settings.brief}."
         if not failures:
             return ""
         if "run" in failures[0].details:
-            return f"{failures[0].summary} Run {MAKE_EVIDENCE}"
+            return f"{failures[0].summary} Run {self.project.evidence_command}"
         advice = failures[0].details.get("hint") or "Put that right, and run the preview again."
         summary = failures[0].summary.removesuffix(".") + "."
         return summary if isinstance(failures[0], Missing) else f"{summary} {advice}"

@@ -25,9 +25,10 @@ def named(failure: Failure, /, **signs: object) -> Failure | None:
 
 def diagnose(project: Project, run: Run[Any], check: Check, failure: Failure) -> Failure | None:
     """Ask the project. It may probe further, and code that breaks under that gets no name."""
+    diagnoses = project.optional_checks("diagnoses")
     try:
         with np.errstate(all="ignore"):
-            found: Failure | None = project.checks("diagnoses").diagnose(run, check, failure)
+            found: Failure | None = diagnoses.diagnose(run, check, failure) if diagnoses else None
     except Failure:
         return None
     return found

@@ -73,7 +73,7 @@ class Experiment:
             ]
             if not others:
                 summary = f"Running {ASSESSMENT} again does not give what {EVIDENCE} holds, at {found[0]}."
-                hint = f"Every draw needs a declared seed, and only check_assessments.py should write {EVIDENCE}."
+                hint = f"Every draw needs a declared seed, and only the preview should write {EVIDENCE}."
                 raise Failure(summary, stored=found[1], again=found[2], hint=hint)
             self._insist("When run again", conditions, fresh)
             notes.append(

@@ -24,11 +24,11 @@ class Seen:
         """The same reply, with findings that quote one call of the several that a probe made."""
         return Seen(self.value, call)
 
-    def array(self, what: str, shape: tuple[int, ...] = (), kind: str | None = None) -> np.ndarray:
-        """As float64. `kind` is "int" or "bool" where the contract fixes the type."""
+    def array(self, what: str, shape: tuple[int, ...] | None = (), kind: str | None = None) -> np.ndarray:
+        """As float64, of any shape if that is None. `kind` is "int" or "bool" where the contract fixes the type."""
         if not isinstance(self.value, np.ndarray):
             raise self._unreadable()
-        if self.value.shape != shape:
+        if shape is not None and self.value.shape != shape:
             raise WrongShape(what, self.call, self.value.shape, shape)
         if kind and self.value.dtype.kind not in {"int": "iu", "bool": "b"}[kind]:
             got = f"{self.value.dtype} {show(self.value)}"
@@ -43,6 +43,13 @@ class Seen:
         except TypeError:
             raise self._unreadable() from None
         return self.value
+
+    def files(self) -> dict[str, np.ndarray]:
+        """Bytes by their file's name, to pass on to another worker unopened."""
+        contents = self.value.values() if isinstance(self.value, dict) else [None]
+        if not all(isinstance(content, np.ndarray) and content.dtype == np.uint8 for content in contents):
+            raise self._unreadable()
+        return dict(self.value)
 
     def flag(self) -> bool:
         if not isinstance(self.value, bool):

@@ -19,20 +19,24 @@ def stage_checks(project: Project, stage: int) -> list[Check]:
     return [value for value in vars(module).values() if isinstance(value, Check)]
 
 
-def run_stages(project: Project, run: Run[Any], last: int) -> Iterator[StageResult]:
+def run_stages(project: Project, run: Run[Any], last: int, first: int = 1) -> Iterator[StageResult]:
     """A function's checks stop at its first failure, since later ones would mostly echo it."""
-    stages = list(enumerate(project.settings.stages[:last], start=1))
+    stages = list(enumerate(project.settings.stages[:last], start=1))[first - 1 :]
     try:
         written = set(run.session.load()["written"].texts())
     except Failure as failure:
+        project.require(name for name in project.settings.libraries if f"No module named '{name}'" in failure.summary)
         skipped = Finding(message=f"Skipped, because {run.session.model} could not be imported.")
         for number, stage in stages:
             status: StageStatus = "not_implemented" if isinstance(failure, Missing) else "fail"
-            status, finding = (status, failure.finding()) if number == 1 or status != "fail" else ("skipped", skipped)
+            status, finding = (
+                (status, failure.finding()) if number == first or status != "fail" else ("skipped", skipped)
+            )
             yield StageResult(stage=number, title=stage.title, status=status, findings=[finding])
         return
     blocked: dict[Subject, str] = {}
     for number, stage in stages:
+        project.require(stage.libraries)
         run.seconds = stage.seconds
         statuses: dict[str, StageStatus] = {}
         findings: dict[str, Finding] = {}

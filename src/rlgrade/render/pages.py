@@ -11,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from rlgrade.course import layers, shared_file
 from rlgrade.export.tables import grades_csv
 from rlgrade.results import Batch, Chart, Finding, Result
 from rlgrade.store import class_rows, with_decisions, write_atomically
@@ -28,10 +29,10 @@ class SharedMistake:
 
 
 class Pages:
-    def __init__(self, course: Path) -> None:
-        self.folder = course / "reports"
+    def __init__(self, course: Path, *more_templates: Path) -> None:
+        self.course = course
         self.jinja = Environment(
-            loader=FileSystemLoader(self.folder),
+            loader=FileSystemLoader([*more_templates, *(layer / "reports" for layer in layers(course))]),
             autoescape=True,
             undefined=StrictUndefined,
             trim_blocks=True,
@@ -64,7 +65,7 @@ class Pages:
 
     def with_script(self, name: str, /, **values: object) -> str:
         """A page whose policy lets its own script run, and no other."""
-        script = (self.folder / f"{name}.js").read_text("utf-8")
+        script = shared_file(self.course, f"reports/{name}.js").read_text("utf-8")
         digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
         return self.jinja.get_template(f"{name}.html").render(script=Markup(script), script_digest=digest, **values)
 

@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote, urlsplit
 import nbformat
 from markupsafe import Markup
 
-from rlgrade.course import Project
+from rlgrade.course import projects
 from rlgrade.errors import GraderError, UsageError
 from rlgrade.render.pages import Pages
 from rlgrade.store import write_atomically
@@ -23,12 +23,13 @@ def build_site(course: Path, out: Path) -> Path:
     if not all(map(find_spec, ("nbconvert", "ipykernel", "latex2mathml"))):
         raise UsageError("The site needs nbconvert, ipykernel and latex2mathml. Install them: pip install '.[site]'")
     course, index = course.resolve(), out / "index.html"
-    projects = [Project(course, file.parent.name) for file in sorted(course.glob("projects/*/project.toml"))]
-    lessons = {project: sorted(project.folder.glob("lessons/[!.]*.ipynb")) for project in projects}
-    sources = {p: [*lessons[p], p.folder / "README.md", course / p.settings.brief] for p in projects}
+    lessons = {project: sorted(project.folder.glob("lessons/[!.]*.ipynb")) for project in projects(course)}
+    for project in lessons:
+        project.require(project.settings.libraries)
+    sources = {p: [*lessons[p], p.folder / "README.md", course / p.settings.brief] for p in lessons}
     pages = {source: _page(source, course) for group in sources.values() for source in group}
     jinja = Pages(course).jinja
-    contents = [(project.settings.title, [pages[source] for source in sources[project]]) for project in projects]
+    contents = [(project.settings.title, [pages[source] for source in sources[project]]) for project in sources]
     files = {index: jinja.get_template("site_index.html").render(contents=contents)}
     for group in sources.values():
         around = [None, *(pages[source] for source in group), None]

@@ -26,14 +26,16 @@ class Rerun:
 def suggested(project: Project, name: str) -> dict[str, str]:
     """What a reviewer may change in this task, each with an example."""
     conditions = project.checks("inputs").Inputs().changed_conditions[name]
-    allowed = project.checks("reruns").Changes.model_fields
+    allowed = reruns.Changes.model_fields if (reruns := project.optional_checks("reruns")) else {}
     return {key: json.dumps(value).strip("[]") for key, value in conditions.items() if key in allowed}
 
 
 def parse(project: Project, name: str, typed: dict[str, str]) -> Conditions:
     """An empty field keeps the learner's own value. A list needs no brackets."""
     changes: Conditions = {}
-    for key, example in suggested(project, name).items():
+    if not (examples := suggested(project, name)):
+        return changes
+    for key, example in examples.items():
         if parts := typed.get(key, "").strip("[]() ").replace(",", " ").split():
             try:
                 numbers = [int(part) if part.lstrip("+-").isdecimal() else float(part) for part in parts]

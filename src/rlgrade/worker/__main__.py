@@ -14,6 +14,7 @@ from typing import IO, Any, NoReturn
 
 from rlgrade.worker import wire
 from rlgrade.worker.learner import Learner, Malformed
+from rlgrade.worker.tasks import environment, task
 
 PROBES = "rlgrade_probes"
 
@@ -60,7 +61,6 @@ def start(folder: str, copy_to: str | None, rlimits: dict[str, int]) -> Learner:
         Path(folder).mkdir(exist_ok=True)
     sys.dont_write_bytecode = True
     os.chdir(folder)
-    sys.path.insert(0, folder)
     return Learner(Path(folder))
 
 
@@ -82,8 +82,8 @@ def outline(learner: Learner, file: str) -> dict[str, Any]:
 def answer(learner: Learner, probe: str, arguments: dict[str, Any]) -> bytes:
     learner.last_call = None
     try:
-        ours: dict[str, Any] = {"load": load, "outline": outline}
-        seen = (ours.get(probe) or getattr(sys.modules[PROBES], probe))(learner, **arguments)
+        ours: dict[str, Any] = {"load": load, "outline": outline, "task": task, "environment": environment}
+        seen = (getattr(sys.modules[PROBES], probe, None) or ours[probe])(learner, **arguments)
         try:
             return wire.encode({"seen": seen})
         except ValueError as error:

@@ -31,6 +31,9 @@ class Learner:
 
     def load(self, file: str, name: str) -> ModuleType:
         """Import a file afresh, under `name`, so that its `__main__` block does not run."""
+        # Not sooner, so that nothing of the submission's can run in a probe that comes before it.
+        if str(self.folder) not in sys.path:
+            sys.path.insert(0, str(self.folder))
         path = str(self.folder / file)
         spec = importlib.util.spec_from_file_location(name, path, loader=SourceFileLoader(name, path))
         assert spec and spec.loader

@@ -1,5 +1,6 @@
 """Running the functions of a learner's assessment.py: with the model, with a planted fault, or without the model."""
 
+import platform
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -17,10 +18,21 @@ class Withheld(BaseException):
     """Not an Exception, so that `except Exception` around a call to the model does not hide it."""
 
 
-def run_task(learner: Learner, task: str, conditions: dict[str, Any], **replaced: Any) -> dict[str, Any]:
-    """A task's evidence as plain JSON, and the files that it was made with."""
+def task(learner: Learner, name: str, conditions: dict[str, Any], fault: str | None) -> dict[str, Any]:
+    """The probe for a project that has none of this name, and so plants no faults."""
+    return run_task(learner, name, conditions)
+
+
+def environment(learner: Learner, **more: str) -> dict[str, Any]:
+    """What evidence records of where it was made. A project's probe of this name adds its libraries."""
+    values = {"python": platform.python_version(), "numpy": np.__version__, **more}
+    return values | {"names": list(values)}
+
+
+def run_task(learner: Learner, name: str, conditions: dict[str, Any], *given: Any, **replaced: Any) -> dict[str, Any]:
+    """A task's evidence as plain JSON, and the files that it was made with. `given` are further arguments for it."""
     with learner.with_model(**replaced) as model:
-        evidence = _function(learner, task)(model, conditions)
+        evidence = _function(learner, name)(model, conditions, *given)
         files = [learner.relative(module.__file__ or "") for module in learner.modules().values()]
     return {"evidence": plain(evidence), "files": files}
 
