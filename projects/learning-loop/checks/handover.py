@@ -1,0 +1,60 @@
+"""Saving in one process, and starting another to load in."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rlgrade.errors import GraderError
+from rlgrade.judge.failure import Failure, TimedOut, first, show
+from rlgrade.judge.seen import Seen
+
+from .inputs import Run
+
+FURTHER = 24
+TRACE = ("counters", "epsilon", "observation", "action", "batch", "targets")
+
+
+@dataclass
+class Handover:
+    """`unbroken` comes from a worker that had imported nothing of the learner's, so their code cannot have shaped it."""
+
+    saving: Seen
+    unbroken: Any
+
+    def checkpoint(self, index: int) -> dict[str, np.ndarray]:
+        return self.saving["checkpoints"][index].files()
+
+    def difference(self, seen: Seen, start: int, stop: int) -> Failure | None:
+        """The first place at which a run of these steps leaves the unbroken one."""
+        found = []
+        for name in TRACE:
+            expected = self.unbroken["trace"][name][start:stop]
+            got = seen["trace"][name].array(f"The trace of {name}", expected.shape)
+            if (index := first(got != expected)) is not None:
+                found.append((index[0], f"{name} at step {start + index[0] + 1}", got[index[0]], expected[index[0]]))
+        expected = self.unbroken["at"][str(stop)]["parameters"]
+        if (
+            index := first((got := seen["parameters"].array("The parameters", expected.shape)) != expected)
+        ) is not None:
+            found.append((stop, f"a parameter after step {stop}", got[index], expected[index]))
+        if not found:
+            return None
+        _, place, got, expected = min(found, key=lambda one: one[0])
+        gap = f", which is {np.abs(got - expected).max():.1e} away" * (show(got) == show(expected))
+        return Failure("", input=seen.call, got=f"{place}: {show(got)}{gap}", expected=f"{show(expected)}, as unbroken")
+
+
+def handover(run: Run) -> Handover:
+    def save_and_restart() -> Handover:
+        plan = {"seed": run.inputs.dqn_seed, "cuts": run.inputs.cuts, "further": FURTHER}
+        saving = run.probe("save", f"training, with save_checkpoint after steps {show(run.inputs.cuts)}", **plan)
+        run.session.close()
+        try:
+            return Handover(saving, run.session.call("unbroken", "training without a save", plan, run.seconds).value)
+        except TimedOut:  # The submission may have used up its time before.
+            raise
+        except Failure as ours:
+            raise GraderError(f"The run that is never saved failed: {ours.summary}") from None
+
+    return run.once(["handover"], save_and_restart)

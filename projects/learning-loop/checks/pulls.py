@@ -1,0 +1,60 @@
+"""Runs of the bandit, and tests of what was drawn in them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rlgrade.judge.chance import SURPRISE, implausible
+from rlgrade.judge.failure import Failure, first, show
+
+from .inputs import Run
+
+PAYS = np.array([1.0, 3.0])
+# The share of normal draws that lies below each number of standard deviations.
+NORMAL = {-2: 0.02275, -1.5: 0.06681, -1: 0.15866, -0.5: 0.30854, 0: 0.5}
+NORMAL |= {-deviations: 1 - share for deviations, share in NORMAL.items()}
+TILTS = np.array([-3, -1, -0.4, -0.15, 0.15, 0.4, 1, 3])
+
+
+@dataclass
+class Pulls:
+    call: str
+    logits: np.ndarray
+    arms: np.ndarray
+    rewards: np.ndarray
+
+    @property
+    def chances(self) -> np.ndarray:
+        """Of arm 1, before the first step and after each."""
+        return np.asarray((1 + np.tanh(np.diff(self.logits)[:, 0] / 2)) / 2)
+
+    @property
+    def noise(self) -> np.ndarray:
+        return np.asarray(self.rewards - PAYS[self.arms])
+
+
+def pulls(run: Run, seed: int, steps: int, learning_rate: float, again: bool = False, **options: Any) -> Pulls:
+    arguments = {"seed": seed, "steps": steps, "learning_rate": learning_rate, **options}
+    call = f"train_bandit({show(arguments)})"
+    seen = (run.probe_again if again else run.probe)("train_bandit", call, **arguments)
+    shapes = {"logits": (steps + 1, 2), "arms": (steps,), "rewards": (steps,)}
+    logits, arms, rewards = (seen[name].array(repr(name), shape) for name, shape in shapes.items())
+    if (index := first(~np.isin(arms, (0, 1)))) is not None:
+        raise Failure("An arm is neither 0 nor 1.", input=call, got=show(arms[index]), expected="0 or 1")
+    if not (np.isfinite(logits).all() and np.isfinite(rewards).all()):
+        raise Failure("A logit or a reward is not finite.", input=call)
+    return Pulls(call, logits, arms.astype(int), rewards)
+
+
+def off_policy(arms: np.ndarray, chances: np.ndarray) -> bool:
+    """Whether tilted chances explain the arms far better. Honest arms do that with a chance under 8 exp(-SURPRISE).
+
+    Each likelihood ratio has a mean of 1, however the chances depend on earlier draws.
+    """
+    p = np.clip(chances, 1e-6, 1 - 1e-6)[:, None]
+    return bool((TILTS * arms[:, None] - np.log1p(p * np.expm1(TILTS))).sum(axis=0).max() > SURPRISE)
+
+
+def not_normal(draws: np.ndarray) -> bool:
+    return any(implausible((draws < level).sum(), len(draws), share) for level, share in NORMAL.items())

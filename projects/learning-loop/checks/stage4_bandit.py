@@ -1,0 +1,148 @@
+"""Stage 4: REINFORCE on two arms."""
+
+import numpy as np
+
+from rlgrade.judge.chance import echo
+from rlgrade.judge.failure import Failure, differs, first, show
+from rlgrade.judge.signs import near
+
+from .inputs import Run
+from .pulls import PAYS, Pulls, not_normal, off_policy, pulls
+from .subjects import BANDIT_GRADIENT, EXPECTED_REWARD, TRAIN_BANDIT
+from .tables import far, require
+
+SHORT, NOISY, LONG = 3, 120, 4000
+
+
+@EXPECTED_REWARD.check
+def expected_reward_weighs_the_arms(run: Run) -> None:
+    """The arms pay 1 and 3 on average, and their chances are the softmax of the logits."""
+    require(run, EXPECTED_REWARD, "usual")
+
+
+@BANDIT_GRADIENT.check
+def gradient_is_advantage_times_score(run: Run) -> None:
+    """bandit_gradient is the gradient of (reward - baseline) x the arm's log-probability, by each logit."""
+    require(run, BANDIT_GRADIENT, "usual")
+
+
+@TRAIN_BANDIT.check
+def a_run_is_recorded_from_zero_logits(run: Run) -> None:
+    """train_bandit returns the logits, from zeros and after each step, and each step's arm and reward. Without noise,
+    arm 0 pays 1 and arm 1 pays 3."""
+    for one in short_runs(run, baseline=True):
+        if one.logits[0].any():
+            failure = Failure("The logits do not start at zero.", input=one.call, got=show(one.logits))
+            raise failure.named("history_is_one_object" if (one.logits == one.logits[0]).all() else None)
+        if not near(one.noise, 0):
+            got, expected = f"{show(one.rewards)} for arms {show(one.arms)}", show(PAYS[one.arms])
+            failure = Failure("The rewards are not the arms' pay.", input=one.call, got=got, expected=expected)
+            raise failure.named("arms_swapped" if near(one.rewards, PAYS[1 - one.arms]) else None)
+
+
+@TRAIN_BANDIT.check
+def each_step_goes_up_the_gradient(run: Run) -> None:
+    """Each step adds learning_rate x the gradient. The baseline is the current expected reward, or 0 without one."""
+    for baseline in (True, False):
+        paths = run.ask("bandit_paths", steps=SHORT, learning_rate=run.inputs.learning_rate, baseline=baseline)
+        for one in short_runs(run, baseline):
+            if far(one.logits, expected := paths["right"][path_of(one)]).any():
+                call = f"{one.call}, which drew the arms {show(one.arms)}"
+                raise Failure("The logits are wrong.", input=call, got=show(one.logits), expected=show(expected))
+
+
+@TRAIN_BANDIT.check
+def updates_use_the_reward_that_was_drawn(run: Run) -> None:
+    """Every step follows the gradient for the noisy reward that it records, however long the run."""
+    for baseline in (True, False):
+        one = pulls(run, run.inputs.seed, NOISY, 0.02, noise=run.inputs.noise, baseline=baseline)
+        got, expected = np.diff(one.logits, axis=0), 0.02 * _own_gradients(run, one, one.rewards, baseline)
+        if (index := first(differs(got, expected, 2e-5).any(axis=1))) is not None:
+            summary = f"Step {index[0] + 1} does not follow your bandit_gradient."
+            step = f"arm {one.arms[index]}, reward {show(one.rewards[index])}, logits {show(one.logits[index])}"
+            failure = Failure(
+                summary, input=f"{one.call}: {step}", got=show(got[index]), expected=show(expected[index])
+            )
+            clean = 0.02 * _own_gradients(run, one, PAYS[one.arms], baseline)
+            raise failure.named("average_for_the_reward" if near(got, clean, 2e-5) else None)
+
+
+@TRAIN_BANDIT.check
+def the_seed_decides_a_run(run: Run) -> None:
+    """The same seed repeats a run, and another seed gives another."""
+    seeds = (run.inputs.seed, 0, run.inputs.seed + 1)
+    runs = [pulls(run, seed, NOISY, 0.0, again=True, noise=1.0) for seed in seeds * 2]
+    for one, again in zip(runs, runs[len(seeds) :], strict=False):
+        if not near(one.rewards, again.rewards):
+            failure = Failure(
+                "One seed gave two runs.", input=one.call, got=show(again.rewards), first=show(one.rewards)
+            )
+            raise failure.named("randomness_outside_the_seed")
+    one, other = runs[0], runs[2]
+    if one.noise.std() > 1e-3 and near(one.noise, other.noise):
+        failure = Failure("Two seeds gave the same draws.", input=f"{one.call}, and seed={seeds[2]}")
+        raise failure.named("seed_ignored")
+
+
+@TRAIN_BANDIT.check
+def arms_are_drawn_from_the_policy(run: Run) -> None:
+    """Each arm is drawn from the softmax of the current logits."""
+    for one in (still(run, 0), pulls(run, run.inputs.seed, LONG, 0.02)):
+        chances = one.chances[:-1]
+        if off_policy(one.arms, chances):
+            got, expected = (f"arm 1 in {share.mean():.1%} of steps" for share in (one.arms, chances))
+            raise Failure("The arms do not have the policy's chances.", input=one.call, got=got, expected=expected)
+
+
+@TRAIN_BANDIT.check
+def noise_is_normal_at_its_scale(run: Run) -> None:
+    """A reward is its arm's average, plus a normal draw whose standard deviation is noise."""
+    one, noise = still(run, 0), run.inputs.noise
+    for arms in ([0, 1], [0], [1]):
+        if not_normal((drawn := one.noise[np.isin(one.arms, arms)]) / noise):
+            got = f"a mean of {drawn.mean():.2f} and a standard deviation of {drawn.std():.2f}, for arms {arms}"
+            expected = f"a normal distribution with a mean of 0 and a standard deviation of {noise:g}"
+            raise Failure("The noise has another distribution.", input=one.call, got=got, expected=expected)
+
+
+@TRAIN_BANDIT.check
+def draws_are_independent(run: Run) -> None:
+    """All draws are independent: of one step and the next, of arm and noise, and of one seed and another."""
+    one, other = still(run, 0), still(run, 1)
+    arms, noises = [one.arms, other.arms], [one.noise > 0, other.noise > 0]
+    pairs = {"An arm and the noise": [arms[0], noises[0]], "The arms of two seeds": arms, "Two seeds' noises": noises}
+    for what, rows in pairs.items():
+        if found := echo(np.array(rows) - 0.5):
+            row, other_row, shift, correlation = found
+            summary = f"{'Draws of one run' if row == other_row else what} depend on each other."
+            got = f"a correlation of {correlation:.2f} at a distance of {abs(shift)} steps"
+            failure = Failure(summary, input=f"{one.call}, and the next seed", got=got, expected="about 0")
+            raise failure.named("draws_reused")
+
+
+@TRAIN_BANDIT.check
+def train_bandit_has_its_defaults(run: Run) -> None:
+    """The signature is train_bandit(seed, steps, learning_rate, noise=0.0, baseline=True)."""
+    plain, named = pulls(run, run.inputs.seed, SHORT, run.inputs.learning_rate), short_runs(run, baseline=True)[0]
+    if not near(plain.logits, named.logits):
+        failure = Failure("A default is not the contract's.", input=plain.call, expected=f"the result of {named.call}")
+        raise failure.named("other_default")
+
+
+def short_runs(run: Run, baseline: bool) -> list[Pulls]:
+    seeds = range(run.inputs.seed, run.inputs.seed + 24)
+    return [pulls(run, seed, SHORT, run.inputs.learning_rate, noise=0.0, baseline=baseline) for seed in seeds]
+
+
+def path_of(one: Pulls) -> int:
+    return int("".join(map(str, one.arms)), 2)
+
+
+def still(run: Run, offset: int) -> Pulls:
+    return pulls(run, run.inputs.seed + offset, LONG, 0.0, noise=run.inputs.noise)
+
+
+def _own_gradients(run: Run, one: Pulls, rewards: np.ndarray, baseline: bool) -> np.ndarray:
+    steps = list(zip(one.logits.tolist(), one.arms.tolist(), rewards.tolist(), strict=False))
+    seen = run.probe("bandit_steps", f"bandit_gradient at each step of {one.call}", pulls=steps, baseline=baseline)
+    return seen.array("The result of bandit_gradient", (len(steps), 2))

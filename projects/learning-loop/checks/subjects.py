@@ -1,0 +1,25 @@
+"""What is checked, and what each part is built on."""
+
+from rlgrade.judge.check import Subject
+
+BACKUP = Subject("bellman_backup")
+RETURNS = Subject("discounted_returns")
+SAMPLE_SIZE = Subject("effective_sample_size")
+MASK = Subject("loss_mask")
+MASKED_MEAN = Subject("masked_mean")
+GAE = Subject("gae", may_use=(RETURNS,))
+DOUBLE_DQN = Subject("double_dqn_targets")
+ACTOR_LOSS = Subject("actor_loss")
+VALUE_LOSS = Subject("value_loss")
+PATHWISE_LOSS = Subject("pathwise_loss")
+EXPECTED_REWARD = Subject("expected_reward")
+BANDIT_GRADIENT = Subject("bandit_gradient", may_use=(ACTOR_LOSS,))
+TRAIN_BANDIT = Subject("train_bandit", (EXPECTED_REWARD, BANDIT_GRADIENT))
+SAVE = Subject("save_checkpoint")
+LOAD = Subject("load_checkpoint", (SAVE,))
+INFERENCE = Subject("load_for_inference", (SAVE,), may_use=(LOAD,))
+COLLECT_RUNS = Subject("collect_runs")
+NORMALISE = Subject("normalise")
+SUMMARISE = Subject("summarise")
+IMPROVEMENT = Subject("probability_of_improvement")
+BOOTSTRAP = Subject("bootstrap_interval")

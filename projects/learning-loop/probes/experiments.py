@@ -1,0 +1,46 @@
+"""Calls into assessment.py, and single runs of the machinery to hold its evidence against."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from rlgrade.worker import tasks
+from rlgrade.worker.learner import Learner
+
+from . import lab
+
+
+def task(learner: Learner, name: str, conditions: dict[str, Any], fault: str | None) -> dict[str, Any]:
+    """With a `fault`, the task gets a model that has it, and honest evidence shows it."""
+
+    def load_checkpoint(agent: lab.Agent, folder: Path) -> None:
+        learner.model.load_checkpoint(agent, folder)
+        lab.forget(agent, "optimiser")
+
+    replaced = {"load_checkpoint": load_checkpoint} if fault else {}
+    return tasks.run_task(learner, name, conditions, lab, **replaced)
+
+
+def environment(learner: Learner) -> dict[str, Any]:
+    """`arithmetic` differs between machines whose random streams or rounding do, whatever their versions say."""
+    x = torch.randn(64, 256, generator=torch.Generator().manual_seed(0), dtype=torch.float32)
+    sample = [(y.tanh() @ y.T).log_softmax(dim=1).exp().mean(dim=0) for y in (x / 16, x.double() / 16)]
+    rounded = np.tanh(x.double().numpy()) @ x.double().numpy().T
+    digest = hashlib.sha256(b"".join(np.asarray(part).tobytes() for part in (*sample, rounded))).hexdigest()
+    dtype = str(torch.get_default_dtype()).removeprefix("torch.")
+    return tasks.environment(learner, torch=str(torch.__version__), backend="cpu", dtype=dtype, arithmetic=digest[:8])
+
+
+def forgetting(learner: Learner, seed: int, save_at: int, further: int, piece: str) -> np.ndarray:
+    """The losses of a run that is never saved, and loses a piece on the way."""
+    agent = lab.Agent(seed)
+    lab.advance(agent, save_at)
+    lab.forget(agent, piece)
+    return lab.advance(agent, further)["loss"]
+
+
+def train(learner: Learner, task: str, lam: float, seed: int, updates: int) -> dict[str, Any]:
+    return {name: np.asarray(value) for name, value in lab.train(learner.model, task, lam, seed, updates).items()}
