@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PROJECT := policy-evaluation
+PROJECTS := $(notdir $(patsubst %/,%,$(dir $(wildcard projects/*/project.toml))))
 
-.PHONY: setup demo test lint record audit bench site lab
+.PHONY: setup torch demo test lint record audit bench site lab
 
 setup: .venv/installed
+
+torch: .venv/installed-torch
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rlgrade needs Python 3.11 or newer: make PYTHON=...")'
@@ -12,13 +14,17 @@ setup: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-.venv/installed-dev: .venv/installed
+.venv/installed-torch: .venv/installed
+	PIP_CONSTRAINT=constraints.txt $(BIN)/python projects/learning-loop/install.py
+	touch $@
+
+.venv/installed-dev: .venv/installed-torch
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 demo: setup
-	$(BIN)/python reference/$(PROJECT)/demo_class.py reports/out/submissions
-	$(BIN)/rlgrade grade reports/out/submissions --project $(PROJECT) --out reports/out $(GRADE_FLAGS)
+	$(BIN)/python reference/policy-evaluation/demo_class.py reports/out/submissions
+	$(BIN)/rlgrade grade reports/out/submissions --project policy-evaluation --out reports/out $(GRADE_FLAGS)
 
 test: .venv/installed-dev
 	tests/system_packages.sh
@@ -28,12 +34,13 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --platform win32 src/rlgrade/cli.py
-	$(BIN)/mypy src projects assessments reference/$(PROJECT)/oracle reference/$(PROJECT)/demo_class.py benchmarks
+	$(BIN)/mypy src projects/launch.py assessments reference/*/demo_class.py benchmarks
+	for name in $(PROJECTS); do $(BIN)/mypy projects/$$name reference/$$name/oracle || exit; done
 
-audit: setup
-	$(BIN)/rlgrade audit $(PROJECT)
+audit: torch
+	for name in $(PROJECTS); do $(BIN)/rlgrade audit $$name || exit; done
 
-bench: setup .venv-nbgrader/installed
+bench: torch .venv-nbgrader/installed
 	$(BIN)/python -m benchmarks $(PARTS)
 
 .venv-nbgrader/installed: constraints.txt
@@ -48,5 +55,5 @@ lab: setup
 	$(BIN)/pip install --quiet --constraint constraints.txt jupyterlab
 	$(BIN)/jupyter lab
 
-record: setup
-	$(BIN)/rlgrade record $(PROJECT)
+record: torch
+	for name in $(PROJECTS); do $(BIN)/rlgrade record $$name || exit; done

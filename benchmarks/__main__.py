@@ -4,11 +4,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import beside_nbgrader, bulk, learner
+from benchmarks import beside_nbgrader, bulk, learner, learning_loop
 from benchmarks.meter import Floor
 from benchmarks.table import HEADER, Row
 
-PARTS = {"learner": learner.rows, "bulk": bulk.rows, "size": bulk.class_size_rows, "nbgrader": beside_nbgrader.rows}
+PARTS = {
+    "learner": learner.rows,
+    "bulk": bulk.rows,
+    "size": bulk.class_size_rows,
+    "nbgrader": beside_nbgrader.rows,
+    "learning-loop": learning_loop.rows,
+}
 
 
 def main(chosen: list[str]) -> None:

@@ -60,22 +60,22 @@ def start(*command: object, cache: Path, cwd: Path | None = None) -> "subprocess
 
 
 class Floor:
-    """B: the wall time of starting JAX. A shared machine drifts, so it is taken on both sides of each measurement."""
+    """The wall time of some code: by default B. A shared machine drifts, so it is taken on both sides of each run."""
 
-    def __init__(self) -> None:
-        self.seconds: list[float] = []
+    def __init__(self, code: str = "import jax.numpy as j; j.zeros(1)") -> None:
+        self.code, self.seconds = code, list[float]()
         measure(RLGRADE, "check", PROJECT.name, "--implementation", "solution", "--stage", 1)  # Writes bytecode.
         self._taken = float("-inf")
 
     def relative(self, work: Callable[[], Cost]) -> Cost:
-        """What `work` cost, with times in units of B."""
+        """What `work` cost, with times in units of the floor."""
         before = self.seconds[-1] if time.monotonic() - self._taken < 1 else self._take()
         cost = work()
         floor = statistics.mean([before, self._take()])
         return replace(cost, wall=cost.wall / floor, cpu=cost.cpu / floor)
 
     def _take(self) -> float:
-        self.seconds.append(measure(sys.executable, "-c", "import jax.numpy as j; j.zeros(1)").wall)
+        self.seconds.append(measure(sys.executable, "-c", self.code).wall)
         self._taken = time.monotonic()
         return self.seconds[-1]
 

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 WHEEL := $(wildcard rlgrade-*.whl)
 
-.PHONY: setup site lab
+.PHONY: setup torch site lab
 
 setup: .venv/installed
 
@@ -12,7 +12,10 @@ setup: .venv/installed
 	$(BIN)/pip install --quiet $(WHEEL)
 	touch $@
 
-site: setup
+torch: setup
+	$(BIN)/python projects/learning-loop/install.py
+
+site: setup $(if $(wildcard projects/learning-loop),torch)
 	$(BIN)/pip install --quiet '$(WHEEL)[site]'
 	$(BIN)/rlgrade site site
 

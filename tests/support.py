@@ -29,6 +29,9 @@ STAGE_ONE = SOLUTION.partition("@jax.jit\ndef log_probability")[0] + TEMPLATE.pa
 # Claims alone: `limits` is accepted, and no worker has to start.
 REPORT = (PROJECT.model_submission / "report.md").read_text("utf-8")
 CRITERIA = list(PROJECT.settings.criteria)
+LOOP = Project(ROOT, "learning-loop")
+SOURCES = ["src", "projects", "assessments", "learner_template", "reference", "reports", "handout", "docs"]
+SOURCES += ["pyproject.toml", "README.md", ".gitignore"]
 
 
 def run(*command, **options):
@@ -114,21 +117,48 @@ def long_session(folder):
     return Session(folder, PROJECT.probes, limits)
 
 
-def new_environment(folder):
+def new_environment(folder, without=()):
     """Its dependencies are links to ours, which spares the test a download. rlgrade itself is not among them."""
     run(sys.executable, "-m", "venv", "--without-pip", folder)
     packages = Path(sysconfig.get_path("purelib", vars={"base": str(folder)}))
     ours = Path(site.getsitepackages()[0])
     how = "--link" if ours.stat().st_dev == folder.stat().st_dev else "--reflink=auto"
-    run("cp", "--archive", how, *(entry for entry in ours.iterdir() if "rlgrade" not in entry.name), packages)
+    run(
+        "cp",
+        "--archive",
+        how,
+        *(entry for entry in ours.iterdir() if not any(name in entry.name for name in ("rlgrade", *without))),
+        packages,
+    )
     return packages
+
+
+def installed(folder, source="wheel", without=()):
+    """A new environment with rlgrade in it, from a copy of the sources that is then deleted."""
+    copy, environment = folder / "source", folder / "environment"
+    copy.mkdir()
+    run("cp", "--archive", *(ROOT / name for name in SOURCES), copy)
+    new_environment(environment, without)
+    pip = [environment / "bin" / "python", "-m", "pip"]
+    if source == "wheel":
+        run(*pip, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", folder, copy)
+        (requirement,) = folder.glob("*.whl")
+    else:
+        settings = ["user.name=synthetic", "user.email=synthetic@example.invalid", "commit.gpgsign=false"]
+        for command in (["init"], ["add", "."], ["commit", "-m", "Copy"]):
+            run("git", *(part for setting in settings for part in ("-c", setting)), *command, cwd=copy)
+        requirement = f"git+{copy.as_uri()}"
+    run(*pip, "install", "--no-index", "--no-build-isolation", requirement)
+    shutil.rmtree(copy)
+    return environment
 
 
 def copy_course(folder, *parts):
     for part in ("projects", "assessments", "learner_template", "reports", "handout", *parts):
         shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("out", "__pycache__"))
     for name in (*SUBMISSION_FILES, "workbook.ipynb"):  # Someone's own attempt.
-        (folder / "projects" / PROJECT.name / name).unlink(missing_ok=True)
+        for file in folder.glob(f"projects/*/{name}"):
+            file.unlink()
     return folder
 
 

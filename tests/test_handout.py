@@ -8,7 +8,7 @@ import zipfile
 from pathlib import PurePosixPath
 
 import pytest
-from support import PROJECT, SOLUTION, copy_course, copy_submission, new_environment, python, run, write
+from support import LOOP, PROJECT, SOLUTION, copy_course, copy_submission, new_environment, python, run, write
 
 pytestmark = pytest.mark.xdist_group("handout")
 FOLDER = f"projects/{PROJECT.name}"
@@ -38,7 +38,7 @@ def texts(archive):
 
 def test_it_holds_no_reference_key_or_solving_code(texts):
     assert not [name for name in texts if re.search("reference|oracle|answers.toml|evidence.json|/out/", name)]
-    sources = [*PROJECT.model_submission.glob("*.py"), *PROJECT.reference.glob("oracle/*.py")]
+    sources = [file for part in ("submission", "oracle") for file in PROJECT.course.glob(f"reference/*/{part}/*.py")]
     bodies = [
         statement
         for file in sources
@@ -47,7 +47,7 @@ def test_it_holds_no_reference_key_or_solving_code(texts):
         for statement in function.body
     ]
     secrets = {line for line in map(ast.unparse, bodies) if len(line) > 45 and line[0] not in "'\""}
-    secrets |= {entry["hint"] for entry in PROJECT.answer_key().values()}
+    secrets |= {entry["hint"] for project in (PROJECT, LOOP) for entry in project.answer_key().values()}
     everything = "\n".join(texts.values()).replace('\\"', "'").replace('"', "'")
     assert len(secrets) > 100 and [secret for secret in secrets if secret in everything] == []
     assert "[x] (" not in everything
@@ -94,3 +94,12 @@ def test_a_learner_gets_from_the_template_to_ready(archive, tmp_path):
     assert learner(tool, "pack", PROJECT.name, cwd=tmp_path).returncode == 0
     packed = zipfile.ZipFile(course / FOLDER / f"{PROJECT.name}.zip").namelist()
     assert packed == ["assessment.py", "evidence.json", "my_model.py", "protocol.toml", "report.md", "workbook.ipynb"]
+
+    loop = course / "projects" / LOOP.name
+    assert learner(tool, "start", LOOP.name).returncode == 0
+    stuck = learner(loop / "run.py")
+    assert stuck.returncode == 1 and stuck.stdout.endswith("Next: this needs stage 2. Pass it first.\n")
+    copy_submission(loop, LOOP.model_submission)
+    assert learner(loop / "run.py", "--seeds", 2, "--updates", 2, "--lambdas", "0,1", "--jobs", 1).returncode == 0
+    preview = learner("assessments/check_assessments.py", "--submission", loop, "--task", 1)
+    assert preview.returncode == 0 and "This task: ready" in preview.stdout

@@ -1,40 +1,15 @@
 """Installed outside the checkout, the grader works and a submission still cannot read the reference."""
 
-import shutil
-
 import pytest
-from support import PROJECT, ROOT, STAGE_ONE, messages, new_environment, results, run, write
+from support import PROJECT, STAGE_ONE, installed, messages, results, run, write
 
 from rlgrade.sandbox.backends import why_unusable
-
-SOURCES = ["src", "projects", "assessments", "learner_template", "reference", "reports", "handout", "docs"]
-SOURCES += ["pyproject.toml", "README.md", ".gitignore"]
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_grader_grades_and_hides_its_reference(tmp_path, source):
-    copy, environment = tmp_path / "source", tmp_path / "environment"
-    copy.mkdir()
-    run("cp", "--archive", *(ROOT / name for name in SOURCES), copy)
-    packages, pip = new_environment(environment), [environment / "bin" / "python", "-m", "pip"]
-    if source == "wheel":
-        run(*pip, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", tmp_path, copy)
-        (requirement,) = tmp_path.glob("*.whl")
-    else:
-        identity = [
-            "-c",
-            "user.name=synthetic",
-            "-c",
-            "user.email=synthetic@example.invalid",
-            "-c",
-            "commit.gpgsign=false",
-        ]
-        for command in (["init"], ["add", "."], ["commit", "-m", "Copy"]):
-            run("git", *identity, *command, cwd=copy)
-        requirement = f"git+{copy.as_uri()}"
-    run(*pip, "install", "--no-index", "--no-build-isolation", requirement)
-    shutil.rmtree(copy)
-
+    environment = installed(tmp_path, source)
+    (packages,) = environment.glob("lib/python*/site-packages")
     key = packages / "rlgrade_course" / "reference" / PROJECT.name / "answers.toml"
     assert key.is_file()
     write(

@@ -11,25 +11,32 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
-from playwright.sync_api import sync_playwright
-from support import PROJECT, ROOT, TEMPLATE, write
+from support import LOOP, PROJECT, ROOT, write
 
 from rlgrade.errors import GraderError, UsageError
 from rlgrade.judge.shapes import LESSON_SEEDS
 from rlgrade.render.site import build_site
 
 pytestmark = pytest.mark.xdist_group("lessons")
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
-LESSONS = ["rl-01", "rl-02", "rl-03", "rl-04"]
-FOLDER = f"projects/{PROJECT.name}"
-PAGES = [*(f"{FOLDER}/lessons/{name}.html" for name in LESSONS), f"{FOLDER}/README.html", "assessments/rl.html"]
+OWNERS = {f"rl-0{number}": PROJECT if number < 5 else LOOP for number in range(1, 9)}
+LESSONS = list(OWNERS)
+LESSON_PAGES = {name: f"projects/{project.name}/lessons/{name}.html" for name, project in OWNERS.items()}
+TRACKS = [
+    [
+        *(page for name, page in LESSON_PAGES.items() if OWNERS[name] == project),
+        f"projects/{project.name}/README.html",
+        project.settings.brief.replace(".md", ".html"),
+    ]
+    for project in (PROJECT, LOOP)
+]
+PAGES = [page for track in TRACKS for page in track]
 each_lesson = pytest.mark.parametrize("name", LESSONS)
 
 # IPython runs this before a lesson's first cell. Each kernel logs to the next file: 0.jsonl, 1.jsonl, ...
 WATCHER = """
 def _watch(folder):
     import json, pathlib
-    import jax, matplotlib.figure, numpy
+    import jax, matplotlib.figure, numpy, torch
 
     log = pathlib.Path(folder, f"{len(list(pathlib.Path(folder).glob('*.jsonl')))}.jsonl")
     log.touch()
@@ -44,7 +51,8 @@ def _watch(folder):
 
         setattr(owner, name, watched)
 
-    for owner, names in ((jax.random, ("key", "PRNGKey")), (numpy.random, ("default_rng", "seed"))):
+    seeders = {jax.random: ("key", "PRNGKey"), numpy.random: ("default_rng", "seed"), torch: ("manual_seed",)}
+    for owner, names in seeders.items():
         for name in names:
             wrap(owner, name, "seed", lambda seed=None, **_: None if seed is None else int(seed))
     labels = lambda figure, *_, **__: [[axes.get_xlabel(), axes.get_ylabel()] for axes in figure.axes]
@@ -66,15 +74,8 @@ def site(tmp_path_factory, logs):
         return build_site(ROOT, tmp_path_factory.mktemp("site")).parent
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))))
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
-
-
 def notebook(name):
-    return nbformat.read(PROJECT.folder / "lessons" / f"{name}.ipynb", as_version=nbformat.NO_CONVERT)
+    return nbformat.read(OWNERS[name].folder / "lessons" / f"{name}.ipynb", as_version=nbformat.NO_CONVERT)
 
 
 def sources(name, kind):
@@ -86,7 +87,7 @@ def parsed(file):
 
 
 def shown(site, name):
-    return parsed(site / PAGES[LESSONS.index(name)])
+    return parsed(site / LESSON_PAGES[name])
 
 
 def watched(logs, name, kind):
@@ -98,10 +99,12 @@ def defined(tree):
     return {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.ClassDef)}
 
 
-def test_the_lessons_cover_each_stage_once():
-    assert sorted(file.stem for file in PROJECT.folder.glob("lessons/*.ipynb")) == LESSONS
-    stages = [stage for name in LESSONS for stage in notebook(name).metadata.rlgrade.stages]
-    assert stages == list(range(1, len(PROJECT.settings.stages) + 1))
+@pytest.mark.parametrize("project", [PROJECT, LOOP], ids=lambda project: project.name)
+def test_the_lessons_cover_each_stage_once(project):
+    names = [name for name in LESSONS if OWNERS[name] == project]
+    assert sorted(file.stem for file in project.folder.glob("lessons/*.ipynb")) == names
+    stages = [stage for name in names for stage in notebook(name).metadata.rlgrade.stages]
+    assert stages == list(range(1, len(project.settings.stages) + 1))
 
 
 @each_lesson
@@ -125,27 +128,26 @@ def test_a_prediction_is_followed_by_its_code_and_an_explanation(name):
 @each_lesson
 def test_a_lesson_ends_with_the_commands_for_its_stages(name):
     last = "\n".join(sources(name, "markdown")).rpartition("\n## ")[2]
-    stages = re.findall(rf"^python3 {FOLDER}/tests/check.py --stage (\d+)$", last, re.MULTILINE)
+    stages = re.findall(rf"^python3 projects/{OWNERS[name].name}/tests/check.py --stage (\d+)$", last, re.MULTILINE)
     assert last.startswith("Your stage\n") and list(map(int, stages)) == notebook(name).metadata.rlgrade.stages
 
 
 @each_lesson
 def test_the_worked_example_is_not_the_exercise_and_runs_without_rlgrade(name):
     tree = ast.parse("\n".join(sources(name, "code")))
-    exercise = defined(ast.parse(TEMPLATE)) | defined(
-        ast.parse((PROJECT.template / "assessment.py").read_text("utf-8"))
-    )
+    exercise = {name for file in OWNERS[name].template.glob("*.py") for name in defined(ast.parse(file.read_bytes()))}
     assert defined(tree) and not defined(tree) & exercise
     modules = [alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names]
     modules += [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
-    assert {module.partition(".")[0] for module in modules} <= {"jax", "matplotlib", "numpy", *sys.stdlib_module_names}
+    allowed = {*OWNERS[name].settings.libraries, "matplotlib", "numpy", "scipy", *sys.stdlib_module_names}
+    assert {module.partition(".")[0] for module in modules} <= allowed
 
 
 @each_lesson
 def test_a_lesson_uses_the_seeds_that_it_declares(site, logs, name):
     declared = set(notebook(name).metadata.rlgrade.seeds)
     assert set(watched(logs, name, "seed")) == declared <= LESSON_SEEDS
-    sentence = re.search(r"uses the seeds ([^.]+)", " ".join(" ".join(sources(name, "markdown")).split()))[1]
+    sentence = re.search(r"uses the seeds? ([^.]+)", " ".join(" ".join(sources(name, "markdown")).split()))[1]
     spans = re.findall(r"(\d+)(?: to (\d+))?", sentence)
     assert {seed for low, high in spans for seed in range(int(low), int(high or low) + 1)} == declared
 
@@ -193,12 +195,13 @@ def test_every_link_leads_to_a_page_and_a_heading(site):
 def test_the_index_and_the_turning_links_go_through_the_pages_in_order(site, browser):
     assert [link["href"] for link in parsed(site / "index.html").select("a")] == PAGES
     page = browser.new_page(offline=True)
-    page.goto((site / PAGES[0]).as_uri())
-    for direction, order in (("next", PAGES[1:]), ("prev", PAGES[-2::-1])):
-        for expected in order:
-            page.click(f"[rel={direction}]")
-            page.wait_for_url((site / expected).as_uri())
-        assert page.locator(f"[rel={direction}]").count() == 0
+    for track in TRACKS:
+        page.goto((site / track[0]).as_uri())
+        for direction, order in (("next", track[1:]), ("prev", track[-2::-1])):
+            for expected in order:
+                page.click(f"[rel={direction}]")
+                page.wait_for_url((site / expected).as_uri())
+            assert page.locator(f"[rel={direction}]").count() == 0
     page.close()
 
 
@@ -226,9 +229,9 @@ def test_a_page_needs_no_network_and_fits_the_screen(site, browser, path):
 def test_maths_is_typeset_and_code_is_coloured(site, browser, name):
     formulas = re.findall(r"\$\$.+?\$\$|\$.+?\$", "\n".join(sources(name, "markdown")), re.DOTALL)
     page = browser.new_page(offline=True)
-    page.goto((site / PAGES[LESSONS.index(name)]).as_uri())
+    page.goto((site / LESSON_PAGES[name]).as_uri())
     typeset = page.locator("math").evaluate_all("all => all.map(m => m instanceof MathMLElement && m.scrollHeight > 0)")
-    assert formulas and typeset == [True] * len(formulas)
+    assert (formulas or name in ("rl-07", "rl-08")) and typeset == [True] * len(formulas)
     assert re.findall(r"[$\\].*", " ".join(page.locator(".text_cell").all_text_contents())) == []
     colour = "element => getComputedStyle(element).color"
     assert page.locator(".highlight .k").first.evaluate(colour) != page.locator("body").evaluate(colour)

@@ -77,7 +77,7 @@ def ablation(model: Any, conditions: Conditions, lab: Any) -> Evidence:
             ...
         ],
         "summaries": [                    # one for each λ, in order
-            {"failed": number, "mean": number, "median": number, "iqm": number, "interval": (low, high) of the IQM, 95%},
+            {"failed": number, "mean": number, "median": number, "iqm": number, "interval": the IQM's, at 95%},
             ...
         ],
         "improvement": the probability that the last λ improves on the first,

@@ -162,7 +162,7 @@ def grade(
     if out is None:
         raise UsageError("Give --out DIR, where results and reports go.")
     raise typer.Exit(
-        commands.grade(chosen, path, out, _jobs(jobs), seed, timeout, backend, roster, new_seed, scheduler)
+        commands.grade(chosen, path, out, jobs_for(jobs), seed, timeout, backend, roster, new_seed, scheduler)
     )
 
 
@@ -267,7 +267,7 @@ def audit(
     """For course authors: test the checks, the diagnoses and the model submission."""
     from rlgrade.audit.command import audit
 
-    raise typer.Exit(audit(_project(context, name), _jobs(jobs), seeds, mutants))
+    raise typer.Exit(audit(_project(context, name), jobs_for(jobs), seeds, mutants))
 
 
 def _backend(sandbox: "Backend | None", no_sandbox: bool) -> "Backend | None":
@@ -276,7 +276,7 @@ def _backend(sandbox: "Backend | None", no_sandbox: bool) -> "Backend | None":
     return "none" if no_sandbox else sandbox
 
 
-def _jobs(wanted: int | None) -> int:
+def jobs_for(wanted: int | None) -> int:
     return wanted or min(os.cpu_count() or 1, 8)
 
 

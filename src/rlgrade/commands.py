@@ -17,6 +17,7 @@ from rlgrade.intake import Refused, read_submission
 from rlgrade.intake.download import Download, open_download
 from rlgrade.intake.roster import match, read_roster
 from rlgrade.render.pages import Pages
+from rlgrade.render.terminal import progress_bar
 from rlgrade.replay import as_graded
 from rlgrade.results import Batch, Person, Summary, printable
 from rlgrade.sandbox.backends import Backend, Sandbox, choose
@@ -78,11 +79,8 @@ def grade(
 
 def _grade_and_tell(run: ClassRun, download: Download, pool: Pool, batch: Batch) -> int:
     """Returns the number of errors."""
-    from rich.progress import MofNCompleteColumn, Progress
-
     counts, backends, kept, remarks = Counter[str](), set[str](), 0, []
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn()) as progress:
-        bar = progress.add_task("Grading", total=len(download.learners))
+    with progress_bar("Grading", len(download.learners)) as advance:
         for result, is_new in run.results(download.learners, pool):
             counts[str(result.overall) if result.status == "graded" else result.status] += 1
             backends |= {result.sandbox} if result.status == "graded" else set()
@@ -91,7 +89,7 @@ def _grade_and_tell(run: ClassRun, download: Download, pool: Pool, batch: Batch)
                 remarks.append(f"{result.status.capitalize()}: {result.label}: {result.problem.splitlines()[-1]}")
             elif not result.has_code:
                 remarks.append(f"No {MODEL} to run: {result.label}: {', '.join(list(result.files)[:5]) or 'no files'}")
-            progress.advance(bar)
+            advance()
     tally = ", ".join(f"{count} {outcome.replace('_', ' ')}" for outcome, count in sorted(counts.items()))
     confinement = ", run WITHOUT a sandbox" if "none" in backends else f", run in {' and '.join(sorted(backends))}"
     _say(f"{_found(download)}{confinement if backends else ''}: {tally}.", *sorted(remarks))

@@ -11,7 +11,7 @@ from rlgrade.errors import UsageError
 
 ROOT = "rlgrade-course"
 # Named one by one, because an instructor's own attempt may lie beside them.
-PROJECT_PARTS = ("README.md", "project.toml", "run.py", "program", "checks", "probes", "tests", "lessons")
+PROJECT_PARTS = ("README.md", "project.toml", "run.py", "install.py", "program", "checks", "probes", "tests", "lessons")
 COURSE_PARTS = ["assessments", "docs/learners.md"]
 SHARED_PARTS = ["projects/launch.py", "handout/workbook*", "reports/*.*"]
 KINDS = {".py", ".md", ".toml", ".json", ".ipynb", ".html", ".css", ".js", ".txt"}
@@ -27,7 +27,8 @@ def write_handout(course: Path, out: Path) -> int:
     patterns = list(COURSE_PARTS)
     for project in projects(course):
         folder = f"projects/{project.name}"
-        patterns += [f"learner_template/{project.name}", *(f"{folder}/{part}" for part in PROJECT_PARTS)]
+        patterns += [f"learner_template/{project.name}", f"docs/{project.name}.md"]
+        patterns += [f"{folder}/{part}" for part in PROJECT_PARTS]
         files[f"{folder}/{workbook.WORKBOOK}"] = workbook.generate(project).encode()
     files |= course_files(course, patterns)
     with tempfile.TemporaryDirectory(prefix="rlgrade-") as scratch:

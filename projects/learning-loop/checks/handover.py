@@ -17,7 +17,7 @@ TRACE = ("counters", "epsilon", "observation", "action", "batch", "targets")
 
 @dataclass
 class Handover:
-    """`unbroken` comes from a worker that had imported nothing of the learner's, so their code cannot have shaped it."""
+    """`unbroken` comes from a worker that had imported nothing of the learner's, so their code has not shaped it."""
 
     saving: Seen
     unbroken: Any

@@ -47,7 +47,7 @@ def normalise_refuses_an_empty_range(run: Run) -> None:
 
 @SUMMARISE.check
 def summaries_follow_their_definitions(run: Run) -> None:
-    """summarise gives the mean, the median, and the mean without the n // 4 lowest and the n // 4 highest of n scores."""
+    """summarise gives the mean, the median, and of n scores the mean without the n // 4 lowest and highest."""
     require(run, SUMMARISE, "one task")
 
 

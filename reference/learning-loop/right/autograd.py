@@ -1,4 +1,4 @@
-"""A synthetic right solution: tensors for everything, autograd and an optimiser for the bandit, a file for each piece."""
+"""A synthetic right solution: tensors throughout, autograd and an optimiser for the bandit, a file for each piece."""
 
 import json
 from collections import defaultdict

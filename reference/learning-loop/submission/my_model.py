@@ -1,4 +1,4 @@
-"""The model solution. It is synthetic: no learner wrote it. Only checkpoints import PyTorch, so stage 1 runs without."""
+"""The model solution. It is synthetic: no learner wrote it. Only its checkpoints import PyTorch."""
 
 from __future__ import annotations
 

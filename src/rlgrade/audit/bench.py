@@ -1,27 +1,22 @@
 """Running the stage checks on many of the course's own solutions. Being trusted, they share a worker and a cache."""
 
 import os
-import queue
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from rlgrade.course import Project
 from rlgrade.grading import hidden_inputs
 from rlgrade.judge.answers import Live, Recorded
 from rlgrade.judge.check import Run
-from rlgrade.judge.session import Session
+from rlgrade.judge.session import Session, SessionPool
 from rlgrade.judge.stages import run_stages
 from rlgrade.results import StageResult
 from rlgrade.sandbox import cache
 from rlgrade.sandbox.limits import MB
-from rlgrade.sandbox.watchdog import CANCELLED
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 # Compiled programs pile up in a worker. Past this share of the memory limit, they could fail the next run.
 CROWDED = 1 / 3
 
@@ -65,36 +60,14 @@ class Bench(Session):
         return next((stage for stage in self.stages(seed) if stage.status != "pass"), None)
 
 
+Benches = SessionPool[Bench]
+
+
 @contextmanager
-def benches(project: Project, jobs: int) -> Iterator["Benches"]:
+def benches(project: Project, jobs: int) -> Iterator[Benches]:
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rlgrade-audit-"))).resolve()
         if cache.VARIABLE not in os.environ:
             os.environ[cache.VARIABLE] = str(scratch)
             stack.callback(os.environ.pop, cache.VARIABLE)
         yield Benches([stack.enter_context(Bench(project, Path(tempfile.mkdtemp(dir=scratch)))) for _ in range(jobs)])
-
-
-class Benches:
-    def __init__(self, all_of_them: list[Bench]) -> None:
-        self.count = len(all_of_them)
-        self.free: queue.SimpleQueue[Bench] = queue.SimpleQueue()
-        for bench in all_of_them:
-            self.free.put(bench)
-
-    def map(self, work: Callable[[Bench, Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
-        def on_a_free_bench(item: Item) -> Outcome:
-            bench = self.free.get()
-            try:
-                return work(bench, item)
-            finally:
-                self.free.put(bench)
-
-        with ThreadPoolExecutor(self.count) as executor:
-            try:
-                yield from executor.map(on_a_free_bench, items)
-            except BaseException:
-                CANCELLED.set()
-                executor.shutdown(cancel_futures=True)
-                CANCELLED.clear()
-                raise

@@ -15,12 +15,13 @@ ROWS_ABOVE_HEADER = 20
 
 @dataclass
 class Spreadsheet:
-    """Each row is at least as long as the header. `lines` are where the rows end in the file."""
+    """`lines` are where the rows end in the file. Those of `short_lines` were padded to the header's length."""
 
     header: list[str]
     rows: list[list[str]]
     separator: str
     lines: list[int]
+    short_lines: list[int]
 
     def column(self, *titles: str) -> int | None:
         keys = [key(cell) for cell in self.header]
@@ -61,7 +62,9 @@ def read_spreadsheet(path: Path, known_titles: Container[str]) -> Spreadsheet:
             advice = f"Put quotes around a cell that holds {separator!r}."
             raise UsageError(f"{path}, line {line}: the row of {row[0]} has more cells than the header. {advice}")
     body = {line: row + [""] * (len(header) - len(row)) for line, row in rows if row != header}
-    return Spreadsheet(header, list(body.values()), separator, list(body))
+    width = max(index for index, title in enumerate(header, start=1) if title.strip())
+    short = [line for line, row in rows if len(row) < width]
+    return Spreadsheet(header, list(body.values()), separator, list(body), short)
 
 
 def _rows(text: str, separator: str) -> list[tuple[int, list[str]]]:

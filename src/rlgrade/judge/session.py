@@ -1,7 +1,10 @@
 """A submission's worker: started on demand, restarted after a hang or crash, held to one budget of time."""
 
+import queue
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 from rlgrade.course import MODEL
 from rlgrade.judge.failure import Failure, Missing, Raised, TimedOut, Unreadable
@@ -10,11 +13,15 @@ from rlgrade.sandbox.backends import Sandbox
 from rlgrade.sandbox.launch import Files, Spare
 from rlgrade.sandbox.limits import MB, Limits
 from rlgrade.sandbox.process import Stopped, Worker
+from rlgrade.sandbox.watchdog import CANCELLED
 
 # One hang may use this share of the budget, so that the other checks still run.
 SHARE_OF_BUDGET = 1 / 3
 # Replies are kept in the grader's memory, which the whole batch shares.
 MAX_RECEIVED_MB = 512
+Pooled = TypeVar("Pooled", bound="Session")
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 
 
 class Session:
@@ -76,6 +83,33 @@ class Session:
         if "error" in reply:
             raise _failure(reply["error"], self.places)
         return reply["seen"]
+
+
+class SessionPool(Generic[Pooled]):
+    """Sessions that share out pieces of work. Whoever made them closes them."""
+
+    def __init__(self, sessions: list[Pooled]) -> None:
+        self.count = len(sessions)
+        self.free: queue.SimpleQueue[Pooled] = queue.SimpleQueue()
+        for session in sessions:
+            self.free.put(session)
+
+    def map(self, work: Callable[[Pooled, Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+        def on_a_free_session(item: Item) -> Outcome:
+            session = self.free.get()
+            try:
+                return work(session, item)
+            finally:
+                self.free.put(session)
+
+        with ThreadPoolExecutor(self.count) as executor:
+            try:
+                yield from executor.map(on_a_free_session, items)
+            except BaseException:
+                CANCELLED.set()
+                executor.shutdown(cancel_futures=True)
+                CANCELLED.clear()
+                raise
 
 
 def _failure(error: Seen, places: dict[str, str]) -> Failure:

@@ -1,6 +1,9 @@
-"""What a learner reads in the terminal. The last line always says what to do next."""
+"""What is shown in the terminal. For a learner, the last line always says what to do next."""
 
 import textwrap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from rlgrade.results import CriterionResult, Finding, Result, StageResult, printable
@@ -47,6 +50,15 @@ def after_pack(gaps: int) -> str:
     if gaps:
         return "Next: deal with the lines marked !, preview and pack again. As it is, the zip would not be accepted."
     return "Next: hand in the zip. Nothing is missing or stale, and the last preview found nothing wrong."
+
+
+@contextmanager
+def progress_bar(description: str, total: int) -> Iterator[Callable[[], None]]:
+    """Gives a function to call after each piece of work."""
+    from rich.progress import MofNCompleteColumn, Progress
+
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn()) as bars:
+        yield partial(bars.advance, bars.add_task(description, total=total))
 
 
 def _block(heading: str, findings: list[Finding]) -> str:

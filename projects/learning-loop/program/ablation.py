@@ -1,0 +1,155 @@
+"""Training once for each λ, task and seed, and what is kept and shown of those runs."""
+
+import io
+import os
+import platform
+import time
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from rlgrade.export.tables import csv_text
+from rlgrade.judge.failure import Failure
+from rlgrade.judge.session import Session
+from rlgrade.render.terminal import progress_bar
+from rlgrade.results import Chart, Series
+from rlgrade.store import write_atomically
+
+from .implementation import Pool, call
+from .page import Section, table
+from .scores import Episodes, Ranges
+
+RANGES: Ranges = {"pole": (0, 100), "swing": (0, 1)}
+Key = tuple[float, str, int]
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass
+class Plan:
+    lambdas: list[float]
+    seeds: list[int]
+    updates: int
+
+
+@dataclass
+class Training:
+    """A run that raised has no entry in `runs`. One that diverged has, with NaN returns."""
+
+    plan: Plan
+    hardware: str
+    seconds: float = 0
+    runs: dict[Key, Arrays] = field(default_factory=dict)
+    episodes: Episodes = field(default_factory=dict)
+    failures: list[str] = field(default_factory=list)
+
+    def finished(self, lam: float, task: str) -> list[Arrays]:
+        return [run for key, run in self.runs.items() if key[:2] == (lam, task) and np.isfinite(run["returns"]).all()]
+
+
+def label(lam: float) -> str:
+    return f"λ = {lam:g}"
+
+
+def train(pool: Pool, plan: Plan) -> Training:
+    def one_run(session: Session, key: Key) -> Arrays | Failure:
+        lam, task, seed = key
+        try:
+            seen = call(session, "train", "training", task=task, lam=lam, seed=seed, updates=plan.updates)
+        except Failure as failure:
+            return failure
+        return dict(seen.value)
+
+    # In every worker, so that starting PyTorch is no part of the training time.
+    found, *_ = pool.map(lambda session, _: call(session, "environment", "starting PyTorch"), range(pool.count))
+    machine = f"{platform.system()} {platform.machine()} with {os.cpu_count()} CPUs, no GPU"
+    training = Training(plan, f"{machine}; {pool.count} at once, one thread each; PyTorch {found['torch'].text()}")
+    keys, started = list(product(plan.lambdas, RANGES, plan.seeds)), time.perf_counter()
+    causes: dict[str, list[str]] = {}
+    with progress_bar("Training", len(keys)) as advance:
+        for (lam, task, seed), run in zip(keys, pool.map(one_run, keys), strict=True):
+            if not isinstance(run, Failure):
+                training.runs[lam, task, seed] = run
+            returns = [np.nan] if isinstance(run, Failure) else run["returns"].tolist()
+            rows = [(task, str(seed), value if np.isfinite(value) else None) for value in returns]
+            training.episodes.setdefault(label(lam), []).extend(rows)
+            if not np.isfinite(returns).all():
+                cause = run.summary if isinstance(run, Failure) else "The parameters stopped being finite."
+                causes.setdefault(cause, []).append(f"{label(lam)}, {task}, seed {seed}")
+            advance()
+    training.seconds = time.perf_counter() - started
+    training.failures = [
+        f"Failed: {runs[0]}{f', and {len(runs) - 1} more' * (len(runs) > 1)}. {cause}" for cause, runs in causes.items()
+    ]
+    return training
+
+
+def keep(out: Path, training: Training) -> None:
+    rows = [
+        [name, task, seed, "" if score is None else f"{score:g}"]
+        for name, episodes in training.episodes.items()
+        for task, seed, score in episodes
+    ]
+    write_atomically(out / "scores.csv", csv_text([["algorithm", "task", "seed", "score"], *rows]))
+    write_atomically(
+        out / "ranges.csv", csv_text([["task", "low", "high"], *([t, *map(str, r)] for t, r in RANGES.items())])
+    )
+    arrays = {
+        f"{lam:g}/{task}/{seed}/{name}": array
+        for (lam, task, seed), run in training.runs.items()
+        for name, array in run.items()
+    }
+    content = io.BytesIO()
+    np.savez_compressed(content, allow_pickle=False, schema=1, **arrays)
+    write_atomically(out / "runs.npz", content.getvalue())
+
+
+def sections(training: Training, smoothing: int) -> list[Section]:
+    plan, window = training.plan, min(smoothing, training.plan.updates)
+    totals = {
+        name: f"{sum(int(run[name]) for run in training.runs.values()):,}"
+        for name in ("interactions", "evaluation_interactions", "updates")
+    }
+    budgets = [
+        ["Interactions", f"{totals['interactions']} in training, {totals['evaluation_interactions']} in evaluation"],
+        ["Updates", f"{totals['updates']}, at {plan.updates} a run"],
+        ["Wall time", f"{training.seconds:.1f} s"],
+        ["Hardware", training.hardware],
+    ]
+    design = (
+        f"Only λ differs. Each value has the seeds {plan.seeds[0]} to {plan.seeds[-1]} on each task. A run scores the "
+        "mean return of its last policy, with sampled actions, in an environment apart from training's."
+    )
+    raw = (
+        "Beside this page, runs.npz has each run's raw curves and last rollouts, and scores.csv each episode's return."
+    )
+    return [
+        *(_curves(training, task, window) for task in RANGES),
+        Section(
+            "What it took", [design, raw], tables=[table("Budgets of all runs together", ["Budget", "Spent"], budgets)]
+        ),
+    ]
+
+
+def _curves(training: Training, task: str, window: int) -> Section:
+    returns, losses, rows = [], [], []
+    for lam in training.plan.lambdas:
+        if not (runs := training.finished(lam, task)):
+            continue
+        curve = np.mean([run["curve_returns"] for run in runs], axis=(0, 2))
+        raw = np.mean([run["value_losses"] for run in runs], axis=0)
+        smooth = np.convolve(raw, np.full(window, 1 / window), "valid")
+        returns.append(Series(label=label(lam), x=runs[0]["curve_updates"].tolist(), y=curve.tolist()))
+        losses.append(Series(label=label(lam), x=list(range(window, len(raw) + 1)), y=smooth.tolist()))
+        rows.append([label(lam), str(len(runs)), f"{curve[-1]:.3g}", f"{raw.mean():.3g}"])
+    if not rows:
+        return Section(f"Task: {task}", ["No run finished."])
+    smoothed = f"a moving mean of {window} updates" if window > 1 else "not smoothed"
+    text = "Each curve is the mean of the runs that finished. Each λ sets its critic other targets: rank by return."
+    charts = [
+        Chart(title=f"Return on {task}, not smoothed", x_label="update", y_label="evaluation return", series=returns),
+        Chart(title=f"Loss on {task}, {smoothed}", x_label="update", y_label="value loss", series=losses),
+    ]
+    columns = ["Algorithm", "Runs that finished", "Last return", "Mean value loss"]
+    return Section(f"Task: {task}", [text], charts, [table("Return beside loss", columns, rows)])

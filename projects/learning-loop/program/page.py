@@ -1,0 +1,102 @@
+"""A comparison as a page, as JSON and in the terminal."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
+
+from rlgrade import store
+from rlgrade.course import Project
+from rlgrade.render.pages import Pages
+from rlgrade.results import Chart, Row, Series, Table, printable
+
+from .comparison import Comparison, Estimate
+
+
+@dataclass
+class Section:
+    title: str
+    paragraphs: list[str]
+    charts: list[Chart] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+
+
+def table(title: str, columns: list[str], rows: Iterable[list[str]]) -> Table:
+    return Table(title=title, columns=columns, rows=[Row(cells=cells) for cells in rows])
+
+
+def write(project: Project, out: Path, title: str, comparison: Comparison, more: list[Section]) -> None:
+    sections = [_scores(comparison), *_improvement(comparison), *more, _tasks(comparison)]
+    template = Pages(project.course, Path(__file__).parent).jinja.get_template("page.html")
+    store.write_atomically(
+        out / "index.html", template.render(title=printable(title), notes=comparison.notes, sections=sections)
+    )
+    store.save(out / "summary.json", comparison)
+    print(f"Intervals are {comparison.bootstrap.confidence * 100:g}%.")
+    for one in comparison.algorithms:
+        better = f"; beats {comparison.baseline} with probability {_shown(one.improvement)}" if one.improvement else ""
+        print(printable(f"{one.name}: IQM {_shown(one.iqm)} over {one.runs} runs, {one.failed} failed{better}"))
+    print(*map(printable, comparison.notes), f"Open {(out / 'index.html').resolve()}", sep="\n")
+
+
+def _scores(comparison: Comparison) -> Section:
+    bootstrap, algorithms = comparison.bootstrap, comparison.algorithms
+    method = (
+        "The interquartile mean (IQM) is the mean of the middle half of all runs of all tasks. Each interval is a "
+        f"{bootstrap.confidence * 100:g}% percentile interval from {bootstrap.resamples:,} resamples of the runs "
+        f"within each task, with the seed {bootstrap.seed}. It is about new seeds on these tasks, not about other tasks."
+    )
+    rows = ([a.name, str(a.runs), str(a.failed), *map(_shown, (a.iqm, a.mean, a.median))] for a in algorithms)
+    chart = _chart("IQM with its interval", _unit(comparison), {one.name: one.iqm for one in algorithms})
+    columns = ["Algorithm", "Runs", "Failed", "IQM", "Mean", "Median"]
+    return Section("Scores", [method], [chart], [table("Estimates, with their intervals", columns, rows)])
+
+
+def _improvement(comparison: Comparison) -> list[Section]:
+    algorithms, title = comparison.algorithms, f"Over {comparison.baseline}"
+    if not (chances := {one.name: one.improvement for one in algorithms if one.improvement}):
+        return []
+    text = (
+        "The chance that one run beats a run of the other, on a task chosen at random. At 0.5, neither is ahead. "
+        "It says how often, and not by how much."
+    )
+    names = [one.name for one in algorithms]
+    pairs = (
+        [one.name, *(f"{one.beats[name]:.3f}" if name in one.beats else "" for name in names)] for one in algorithms
+    )
+    tables = [table(title, ["Algorithm", "Probability"], ([name, _shown(one)] for name, one in chances.items()))]
+    tables += [table("Of each row over each column", ["Algorithm", *names], pairs)] * (len(names) > 2)
+    return [Section("Probability of improvement", [text], [_chart(title, "probability", chances)], tables)]
+
+
+def _tasks(comparison: Comparison) -> Section:
+    ranges, algorithms = comparison.ranges, comparison.algorithms
+    rows = (
+        [
+            task,
+            *(f"{fmean(one.scores[task]):.4g}" for one in algorithms),
+            f"{floor:.6g}",
+            "{:g} and {:g}".format(*ranges[task]) if ranges else "not normalised",
+        ]
+        for task, floor in sorted(comparison.failure_scores.items())
+    )
+    columns = ["Task", *(one.name for one in algorithms), "A failure scores", "Scores that become 0 and 1"]
+    return Section("Task by task", [], tables=[table(f"Mean {_unit(comparison)}, failed runs included", columns, rows)])
+
+
+def _chart(title: str, unit: str, estimates: dict[str, Estimate]) -> Chart:
+    series = [
+        Series(label=printable(name), x=[e.low, e.value, e.high], style="interval") for name, e in estimates.items()
+    ]
+    return Chart(title=title, x_label=unit, y_label="algorithm", series=series)
+
+
+def _unit(comparison: Comparison) -> str:
+    return "normalised score" if comparison.ranges else "score"
+
+
+def _shown(estimate: Estimate) -> str:
+    """With enough digits to tell the ends apart."""
+    figures = estimate.value, estimate.low, estimate.high
+    digits = next((n for n in range(4, 16) if abs(estimate.value) < 10 ** (n - 2) * (estimate.high - estimate.low)), 6)
+    return "{} ({} to {})".format(*(f"{float(f'{figure:.{digits}g}'):.15g}" for figure in figures))

@@ -1,0 +1,142 @@
+"""Reading anyone's scores, and the ranges to normalise them by."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from rlgrade.errors import UsageError
+from rlgrade.intake.spreadsheet import key, read_spreadsheet
+
+# For each algorithm, rows of task, seed and score. None is a failure.
+Episodes = dict[str, list[tuple[str, str, float | None]]]
+Ranges = dict[str, tuple[float, float]]
+# Of several titles for one column, the first that the file has is used.
+TITLES = {
+    "algorithm": ("algorithm", "algo", "method", "agent"),
+    "task": ("task", "environment", "env", "game"),
+    "seed": ("seed", "run"),
+    "score": ("score", "return", "reward"),
+    "low": ("low", "min"),
+    "high": ("high", "max"),
+}
+FAILURES = {"", "nan", "na", "n/a", "none", "null", "inf", "infinity", "fail", "failed", "crash", "crashed", "error"}
+MAX_ROWS, MAX_ALGORITHMS, MAX_TASKS, MAX_RUNS, MAX_SIZE = 200_000, 20, 200, 10_000, 1e100
+PROBLEMS_SHOWN = 10
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+@dataclass
+class Columns:
+    """Some columns of a file, with all that is wrong in them, so that one message can list it."""
+
+    path: Path
+    separator: str
+    lines: list[int]
+    cells: dict[str, list[str]]
+    problems: list[tuple[int, str]]
+
+    def names(self, column: str) -> list[str]:
+        spellings: dict[str, tuple[str, int]] = {}
+        for line, name in zip(self.lines, self.cells[column], strict=True):
+            spelling, first_line = spellings.setdefault(name.casefold(), (name, line))
+            if not name:
+                self.problems.append((line, f"the {column} is empty"))
+            elif name != spelling:
+                self.problems.append(
+                    (line, f"the {column} {name!r} is {spelling!r} on line {first_line}; spell it one way")
+                )
+        return self.cells[column]
+
+    def numbers(self, column: str, may_fail: bool = False) -> list[float | None]:
+        texts = [text.replace("−", "-") for text in self.cells[column]]
+        # A comma is a decimal mark where no number has a point, unless each could as well set off thousands.
+        decimal_comma = not any("." in text for text in texts) and (
+            self.separator == ";" or not all(_THOUSANDS.fullmatch(text) for text in texts if "," in text)
+        )
+        values: list[float | None] = []
+        for line, text in zip(self.lines, texts, strict=True):
+            number = text.replace(",", ".") if decimal_comma else text
+            values.append(float(number) if _NUMBER.fullmatch(number) else None)
+            if abs(values[-1] or 0) > MAX_SIZE:
+                self.problems.append((line, f"the {column} {text[:40]} is past the limit of {MAX_SIZE:g}"))
+            elif values[-1] is None and not (may_fail and text.casefold().lstrip("+-#") in FAILURES):
+                advice = "; use one decimal mark, and none for thousands" if "," in text else ""
+                self.problems.append((line, f"the {column} {text[:40]!r} is not a number{advice}"))
+        return values
+
+    def require_sound(self) -> None:
+        if self.problems:
+            lines = [
+                f"{self.path}, line {line}: {problem}." for line, problem in sorted(self.problems)[:PROBLEMS_SHOWN]
+            ]
+            more = len(self.problems) - len(lines)
+            raise UsageError("\n".join(lines + [f"And {more} more."] * bool(more)))
+
+
+def read_scores(path: Path) -> Episodes:
+    table = _read(path, "algorithm", "task", "seed", "score")
+    # A spreadsheet writes a column with a gap in it as 1.0, 2.0 and so on.
+    seeds = [re.sub(r"^0*(\d+?)([.,]0*)?$", r"\1", seed) for seed in table.names("seed")]
+    rows = zip(table.names("algorithm"), table.names("task"), seeds, table.numbers("score", may_fail=True), strict=True)
+    table.require_sound()
+    episodes: Episodes = {}
+    for algorithm, task, seed, score in rows:
+        episodes.setdefault(algorithm, []).append((task, seed, score))
+    tasks = tasks_of(episodes)
+    _limit(path, len(episodes), MAX_ALGORITHMS, "algorithms")
+    _limit(path, len(tasks), MAX_TASKS, "tasks")
+    for algorithm, own in episodes.items():
+        runs = Counter(task for task, _ in {row[:2] for row in own})
+        _limit(path, runs.total(), MAX_RUNS, "runs of one algorithm")
+        if (task := next((task for task in tasks if runs[task] < 2), None)) is not None:
+            advice = (
+                "Each algorithm needs two seeds or more on every task. Give a failed run a row with an empty score."
+            )
+            raise UsageError(f"{path}: {algorithm!r} has {'one run' if runs[task] else 'no run'} of {task!r}. {advice}")
+    return episodes
+
+
+def read_ranges(path: Path, episodes: Episodes) -> Ranges:
+    table, ranges = _read(path, "task", "low", "high"), Ranges()
+    rows = zip(table.lines, table.names("task"), table.numbers("low"), table.numbers("high"), strict=True)
+    for line, task, low, high in rows:
+        if low is None or high is None:
+            continue
+        if not high - low > 1 / MAX_SIZE:
+            table.problems.append((line, "high is not above low"))
+        elif ranges.setdefault(task.casefold(), (low, high)) != (low, high):
+            table.problems.append((line, f"{task!r} has another range above"))
+    table.require_sound()
+    if missing := [task for task in tasks_of(episodes) if task.casefold() not in ranges]:
+        raise UsageError(f"{path} has no range for {', '.join(map(repr, missing[:PROBLEMS_SHOWN]))}.")
+    return {task: ranges[task.casefold()] for task in tasks_of(episodes)}
+
+
+def tasks_of(episodes: Episodes) -> list[str]:
+    return sorted({row[0] for rows in episodes.values() for row in rows})
+
+
+def _read(path: Path, *columns: str) -> Columns:
+    sheet = read_spreadsheet(path, {title for column in columns for title in TITLES[column]})
+    cells, keys = {}, list(map(key, sheet.header))
+    for column in columns:
+        if (index := sheet.column(*TITLES[column])) is None:
+            found = ", ".join(repr(title[:40]) for title in sheet.header[:12])
+            raise UsageError(
+                f"{path} has no column {column!r}. It needs the titles {', '.join(columns)}, and has {found}."
+            )
+        if keys.count(keys[index]) > 1:
+            raise UsageError(f"{path} has two columns titled {sheet.header[index]!r}. Keep one.")
+        cells[column] = [" ".join(row[index].split()) for row in sheet.rows]
+    if not sheet.rows:
+        raise UsageError(f"{path} has no rows under its titles.")
+    _limit(path, len(sheet.rows), MAX_ROWS, "rows")
+    short = [(line, "the row has fewer cells than the header") for line in sheet.short_lines]
+    return Columns(path, sheet.separator, sheet.lines, cells, short)
+
+
+def _limit(path: Path, count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise UsageError(f"{path} has {count:,} {what}, and the limit is {limit:,}.")
