@@ -36,6 +36,11 @@ def test_the_page_builds_a_course_that_audits_grades_and_hands_out(tmp_path):
     assert (typed["overall"], typed["stages"][0]["status"]) == ("revise", "fail")
     assert "The reward at index k" in json.dumps(typed)
 
+    assert shell("rlgrade --course course start discounting").returncode == 0
+    assert shell("rlgrade --course course check discounting").stdout.count("not implemented") == 2
+    assert shell("rlgrade --course course assess --submission class/synthetic").returncode == 0
+    assert shell("rlgrade --course course pack discounting --submission class/synthetic").returncode == 0
+
     lost = shell("rlgrade check discounting")
     assert lost.returncode == 2 and "--course DIR" in lost.stderr
     assert "is not a course" in shell("rlgrade --course class check discounting").stderr

@@ -1,11 +1,14 @@
 """The learning loop in the real sandbox, without PyTorch, and with evidence that is not honest."""
 
+import ast
 import json
 import subprocess
 
+import nbformat
 import pytest
 from support import LOOP, PROJECT, STAGE_ONE, copy_submission, edit, installed, messages, results, rlgrade, write
 
+from rlgrade import workbook
 from rlgrade.audit.variants import edited, right_variants, wrong_variants
 from rlgrade.grading import hidden_inputs
 from rlgrade.judge.answers import Live
@@ -197,3 +200,24 @@ def test_honest_experiments_in_other_styles_hold(tmp_path, style):
     with Session(tmp_path, LOOP.probes, LOOP.settings.limits) as session:
         found = [objection((tmp_path, session), task, edited(ASSESSMENT, OTHER_STYLE)) for task in EVIDENCE]
     assert found == [None] * 3
+
+
+def test_the_workbook_with_its_cells_filled_in_is_a_submission(tmp_path):
+    book = nbformat.reads(workbook.generate(LOOP), as_version=4)
+    written = {
+        node.name: ast.unparse(node)
+        for node in ast.parse(SOLUTION + ASSESSMENT.replace("chance_of_better", "chances_of")).body
+        if isinstance(node, ast.FunctionDef)
+    }
+    for cell in book.cells:
+        if cell.source.startswith("def "):
+            cell.source = written.pop(cell.source[4:].partition("(")[0])
+    constants = [
+        line for line in (SOLUTION + ASSESSMENT).splitlines() if line.startswith(("ROLES", "PAYS", "SETTINGS"))
+    ]
+    book.cells.insert(3, nbformat.v4.new_code_cell("\n".join([*constants, *written.values()])))
+    copy_submission(tmp_path, LOOP.model_submission)
+    for name in (*LOOP.code_files, "evidence.json"):
+        (tmp_path / name).unlink()
+    done = rlgrade("assess", "--submission", write(tmp_path, {"workbook.ipynb": nbformat.writes(book)}), "--task", 2)
+    assert done.returncode == 0 and "Resume: ready" in done.stdout, done.stdout

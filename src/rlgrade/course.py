@@ -152,6 +152,15 @@ class Project:
         return self.course / "learner_template" / self.name
 
     @property
+    def files(self) -> tuple[str, ...]:
+        """What a whole submission holds. Without experiments, there is no evidence."""
+        return SUBMISSION_FILES if any(one.task for one in self.settings.criteria.values()) else (MODEL, REPORT)
+
+    @property
+    def code_files(self) -> list[str]:
+        return [file for file in (MODEL, ASSESSMENT) if file in self.files]
+
+    @property
     def probes(self) -> Path:
         return self.folder / "probes"
 

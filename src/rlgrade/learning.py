@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rlgrade import store, workbook
-from rlgrade.course import ASSESSMENT, MODEL, PROTOCOL, REPORT, Project, projects
+from rlgrade.course import MODEL, PROTOCOL, REPORT, Project, projects
 from rlgrade.errors import UsageError
 from rlgrade.intake import own_submission
 from rlgrade.judge.answers import Recorded
@@ -35,7 +35,7 @@ def start(project: Project) -> int:
 
 def start_beside_notebook(project: Project, folder: Path) -> int:
     for name in (PROTOCOL, REPORT):
-        if _create(folder / name, (project.template / name).read_bytes()):
+        if name in project.files and _create(folder / name, (project.template / name).read_bytes()):
             print(f"Created {(folder / name).resolve()}")
     return 0
 
@@ -105,7 +105,7 @@ def pack(project: Project, folder: Path, out: Path | None, cells: Cells | None =
     gaps, files = packing.gaps(project, submission), packing.own_files(folder, submission)
     if cells is not None:
         run = own_submission(folder, project, cells).files
-        if any(source_digest(run[f]) != source_digest(submission.files.get(f, b"")) for f in (MODEL, ASSESSMENT)):
+        if any(source_digest(run[f]) != source_digest(submission.files.get(f, b"")) for f in project.code_files):
             gaps.insert(0, "No notebook that is saved here has the code that you have run. Save it, and pack again.")
     print(*(printable(line) for line in [*submission.notes, *(f"! {gap}" for gap in gaps)]), sep="\n", end="")
     print("\n" if gaps or submission.notes else "", end="")
@@ -119,7 +119,7 @@ def pack(project: Project, folder: Path, out: Path | None, cells: Cells | None =
 
 def verify_course(course: Path) -> int:
     """A learner installs a later project's libraries when they reach it, so their absence fails nothing here."""
-    codes = []
+    codes: list[int] = []
     for project in projects(course):
         print(f"\n{project.name}" if codes else project.name)
         try:

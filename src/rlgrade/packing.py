@@ -30,14 +30,16 @@ def own_files(folder: Path, submission: Submission) -> Files:
 def gaps(project: Project, submission: Submission) -> list[str]:
     files, found = submission.files, list(submission.problems)
     notebooks = [name for name in submission.handed_in if name.endswith(".ipynb") and "/" not in name]
-    for file in (MODEL, ASSESSMENT):
+    for file in project.code_files:
         if not workbook.holds_work(project, file, files.get(file)):
             lack = f"{file} is still the template." if file in files else f"{file} is missing."
             empty = f" {', '.join(notebooks)} has none of its functions written either. Is the notebook saved?"
             found.append(lack + empty * bool(notebooks))
         elif stubs := workbook.stubs(project, file, files[file]):
             found.append(f"Not written yet, for {file}: {', '.join(stubs)}.")
-    found += [f"{file} is missing." for file in (PROTOCOL, REPORT, EVIDENCE) if file not in files]
+    found += [
+        f"{file} is missing." for file in (PROTOCOL, REPORT, EVIDENCE) if file in project.files and file not in files
+    ]
     for file, examine in ((EVIDENCE, _evidence_gaps), (REPORT, _report_gaps)):
         try:
             found += examine(project, submission) if file in files else []

@@ -23,7 +23,7 @@ class StandIn:
 
 def template_names(project: Project, file: str) -> dict[str, bool]:
     """The functions and classes of one of the template's files, and whether each is written already."""
-    body = ast.parse((project.template / file).read_bytes()).body
+    body = ast.parse((project.template / file).read_bytes()).body if file in project.files else []
     return outline([node for node in body if isinstance(node, ast.FunctionDef | ast.ClassDef)])
 
 
@@ -62,7 +62,7 @@ def extract(project: Project, name: str, cells: dict[str, str], always: bool = F
     """The files in which the notebook has written something, or `always` both. Raises ValueError with the cause."""
     found, result = extraction.statements(cells), StandIn()
     model = list(template_names(project, MODEL))
-    for file, imported in ((MODEL, []), (ASSESSMENT, model)):
+    for file, imported in zip(project.code_files, ([], model), strict=False):
         if always or extraction.written(found) & set(_to_write(project, file)):
             kept = extraction.needed(found, template_names(project, file), imported)
             # Through the module, so that a task which runs with the model withheld cannot reach it.
@@ -94,16 +94,17 @@ def generate(project: Project) -> str:
         for definition in part.split("\n\n\n"):
             code(definition)
         code(f"rlgrade.check(stage={number})")
-    about, head, *parts = _split(project, ASSESSMENT, r"^(?=def (\w+))")
-    text(
-        f"## The assessment\n\nRead [the brief](../../{settings.brief}). For each task, first fill in its table in "
-        f"[{PROTOCOL}]({PROTOCOL}), and afterwards its claims in [{REPORT}]({REPORT}).\n\n{about}"
-    )
-    code(head)
-    for name, definition in zip(parts[::2], parts[1::2], strict=True):
-        code(definition)
-        if name in settings.criteria:
-            code(f"rlgrade.assess(task={list(settings.criteria).index(name) + 1})")
+    if ASSESSMENT in project.files:
+        about, head, *parts = _split(project, ASSESSMENT, r"^(?=def (\w+))")
+        text(
+            f"## The assessment\n\nRead [the brief](../../{settings.brief}). For each task, first fill in its table in "
+            f"[{PROTOCOL}]({PROTOCOL}), and afterwards its claims in [{REPORT}]({REPORT}).\n\n{about}"
+        )
+        code(head)
+        for name, definition in zip(parts[::2], parts[1::2], strict=True):
+            code(definition)
+            if name in settings.criteria:
+                code(f"rlgrade.assess(task={list(settings.criteria).index(name) + 1})")
     text("## Hand in\n\nRun every task once more, **save this notebook**, and pack it.")
     code("rlgrade.assess()")
     code("rlgrade.pack()")

@@ -44,7 +44,7 @@ def _scores(comparison: Comparison) -> Section:
     method = (
         "The interquartile mean (IQM) is the mean of the middle half of all runs of all tasks. Each interval is a "
         f"{bootstrap.confidence * 100:g}% percentile interval from {bootstrap.resamples:,} resamples of the runs "
-        f"within each task, with the seed {bootstrap.seed}. It is about new seeds on these tasks, not about other tasks."
+        f"within each task, with the seed {bootstrap.seed}. It speaks for new seeds, not for other tasks."
     )
     rows = ([a.name, str(a.runs), str(a.failed), *map(_shown, (a.iqm, a.mean, a.median))] for a in algorithms)
     chart = _chart("IQM with its interval", _unit(comparison), {one.name: one.iqm for one in algorithms})

@@ -90,11 +90,11 @@ def read_scores(path: Path) -> Episodes:
     for algorithm, own in episodes.items():
         runs = Counter(task for task, _ in {row[:2] for row in own})
         _limit(path, runs.total(), MAX_RUNS, "runs of one algorithm")
-        if (task := next((task for task in tasks if runs[task] < 2), None)) is not None:
+        if thin := next((task for task in tasks if runs[task] < 2), None):
             advice = (
                 "Each algorithm needs two seeds or more on every task. Give a failed run a row with an empty score."
             )
-            raise UsageError(f"{path}: {algorithm!r} has {'one run' if runs[task] else 'no run'} of {task!r}. {advice}")
+            raise UsageError(f"{path}: {algorithm!r} has {'one run' if runs[thin] else 'no run'} of {thin!r}. {advice}")
     return episodes
 
 

@@ -20,9 +20,8 @@ def expected_reward(logits: Any) -> float:
 
 
 def bandit_gradient(logits: Any, arm: int, reward: float, baseline: float) -> np.ndarray:
-    return (reward - baseline) * np.array(
-        [np.log(chances(logits + 1e-30j * one))[arm].imag * 1e30 for one in np.eye(2)]
-    )
+    scores = [np.log(chances(logits + 1e-30j * one))[arm].imag * 1e30 for one in np.eye(2)]
+    return np.array([(reward - baseline) * score for score in scores])
 
 
 def bandit_terms(logits: list[float], noise: float) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def _mask_of(*counted: str) -> Form:
 
 
 def _kept(values: Any, mask: Any) -> np.ndarray:
-    return np.array(values)[np.array(mask, bool)]
+    return np.compress(mask, values)
 
 
 def _guarded(guard: float) -> Form:
@@ -63,7 +63,7 @@ FORMS: Forms = {
             _outcomes(lambda o, n, discount: [1, *o[1:]]),
             _outcomes(lambda o, n, discount: [o[0], o[1] / o[0], *o[2:]]),
         ],
-        "discount_ignored": [lambda **given: arithmetic.bellman_backup(**given | {"discount": 1})],
+        "discount_ignored": [lambda discount, **given: arithmetic.bellman_backup(discount=1, **given)],
         "sweep_reads_new_values": [_in_place],
         "best_starts_at_zero": [_states(lambda q, p: max(q.max(), 0) if p is None else q @ p)],
         "policy_ignored": [
@@ -122,12 +122,12 @@ FORMS: Forms = {
         "probability_for_its_log": [_gradient(lambda p, arm: p[arm] * (ONE_HOT[arm] - p))],
         "arms_swapped": [_gradient(lambda p, arm: ONE_HOT[1 - arm] - p)],
         "baseline_not_subtracted": [
-            lambda **given: bandit.bandit_gradient(**given | {"baseline": 0}),
-            lambda **given: bandit.bandit_gradient(**given | {"baseline": -given["baseline"]}),
-            lambda **given: bandit.bandit_gradient(**given | {"baseline": bandit.expected_reward(given["logits"])}),
+            lambda baseline, **given: bandit.bandit_gradient(**given, baseline=0),
+            lambda baseline, **given: bandit.bandit_gradient(**given, baseline=-baseline),
+            lambda baseline, **given: bandit.bandit_gradient(**given, baseline=bandit.expected_reward(given["logits"])),
         ],
         "average_for_the_reward": [
-            lambda **given: bandit.bandit_gradient(**given | {"reward": bandit.PAYS[given["arm"]]})
+            lambda reward, **given: bandit.bandit_gradient(**given, reward=bandit.PAYS[given["arm"]])
         ],
     },
 }

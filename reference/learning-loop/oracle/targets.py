@@ -52,4 +52,4 @@ def gradient(function: Callable[..., float], arguments: dict[str, Any], name: st
     at = np.array(arguments[name], float)
     nudges = STEP * np.eye(at.size).reshape(at.size, *at.shape)
     rises = [function(**arguments | {name: at + one}) - function(**arguments | {name: at - one}) for one in nudges]
-    return np.reshape(rises, at.shape).round(14) / (2 * STEP)
+    return np.reshape(np.round(rises, 14) / (2 * STEP), at.shape)

@@ -106,7 +106,7 @@ def _find_model_by_content(submission: Submission, project: Project) -> None:
 
 
 def _open_to_a_notebook(submission: Submission, project: Project) -> list[str]:
-    return [f for f in (MODEL, ASSESSMENT) if not workbook.holds_work(project, f, submission.files.get(f))]
+    return [f for f in project.code_files if not workbook.holds_work(project, f, submission.files.get(f))]
 
 
 def _read_notebooks(submission: Submission, project: Project) -> None:

@@ -17,7 +17,7 @@ def progress(step: StageResult | CriterionResult) -> str:
     if isinstance(step, CriterionResult):  # A stage's findings have been shown with the stage.
         notes = [Finding(message=note) for note in step.notes]
         return _block(f"{step.title}: {step.verdict}", notes + [f for f in step.findings if not f.check])
-    count = f" ({len(step.checks)} checks)" if step.status == "pass" else ""
+    count = f" ({len(step.checks)} check{'s' * (len(step.checks) != 1)})" if step.status == "pass" else ""
     status = "FAIL" if step.status == "fail" else step.status.replace("_", " ")
     return _block(f"Stage {step.stage}, {step.title}: {status}{count}", step.findings)
 
