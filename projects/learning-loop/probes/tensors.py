@@ -28,7 +28,8 @@ def loss(learner: Learner, function: str, arguments: dict[str, Any]) -> Seen:
         torch.autograd.backward(result.sum())
     for name, leaf in leaves.items():
         parts[f"the gradient into {name}"] = _read(torch.zeros_like(leaf) if leaf.grad is None else leaf.grad, function)
-    return {"parts": parts, "changed": _changed(arguments, given)}
+    detached = [name for name in leaves if not given[name].requires_grad]
+    return {"parts": parts, "changed": _changed(arguments, given) or detached}
 
 
 def _critic(aims: torch.Tensor) -> Any:

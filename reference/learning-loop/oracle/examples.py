@@ -42,6 +42,7 @@ class Examples:
         yield "best", case([2, 3], 1, False, self.real(0.5, 0.9), shift=-10)
         for discount in (0.0, 1.0):
             yield "best", case([3, 2, 2], 3, False, discount)
+        yield "best", case([1, 2], 3, False, self.real(0.5, 0.9))  # Two outcomes lead to one state.
         yield "termination", case([1, 1], 1, True, self.real(0.5, 0.9))
         yield "termination", case([2, 2, 3], 3, True, self.real(0.5, 0.9))
         for actions, outcomes, ends in (([2, 2], 1, False), ([3, 1, 2], 2, True)):
@@ -53,7 +54,8 @@ class Examples:
         yield "usual", {"rewards": self.signed(6), "discount": self.real(0.4, 0.8)}
         for length, discount in ((1, 0.5), (0, 0.5), (4, 0.0), (4, 1.0)):
             yield "edges", {"rewards": self.signed(length), "discount": discount}
-        yield "edges", {"rewards": self.rng.integers(0, 2, 300).tolist(), "discount": self.real(0.98, 0.99)}
+        for discount in (self.real(0.98, 0.99), self.real(0.02, 0.05)):
+            yield "edges", {"rewards": self.rng.integers(0, 2, 300).tolist(), "discount": discount}
 
     def effective_sample_size(self) -> Cases:
         for weights in ([1, 1, 8], self.real(0.1, 5, 6), [self.real(0.1, 0.9)], [0, *self.real(2, 5, 2), 0]):
@@ -133,9 +135,16 @@ class Examples:
         yield "usual", {"values": self.real(-40, -20, 2), "targets": self.real(20, 40, 2)}
 
     def pathwise_loss(self) -> Cases:
-        for shape in ((1, 1), (3, 2), (2, 3)):
-            draws = {"noise": (np.array(self.signed(*shape)) / 4).tolist(), "aims": self.real(-3, -1.5, *shape)}
-            yield "usual", {"mean": self.real(0.3, 0.8, *shape), "log_std": self.real(-1, -0.3, *shape), **draws}
+        def case(shape: tuple[int, int], log_std: float, spread: float) -> dict[str, Any]:
+            policy = {"mean": self.real(0.3, 0.8, *shape), "log_std": self.real(log_std, log_std + 0.7, *shape)}
+            noise = (np.array(self.signed(*shape)) * spread).round(4).tolist()
+            return policy | {"noise": noise, "aims": self.real(-3, -1.5, *shape)}
+
+        for shape in ((1, 1), (3, 2), (2, 3), (3, 1)):
+            yield "usual", case(shape, -1, 0.25)
+        # Beyond where libraries clamp it.
+        yield "usual", case((1, 2), 2.2, 0.01)
+        yield "usual", case((1, 2), -6.2, 1)
 
     def expected_reward(self) -> Cases:
         for logits in ([0.0, 0.0], [self.real(0.2, 0.5), self.real(1, 2)], [self.real(1, 2), self.real(-1, -0.3)]):
