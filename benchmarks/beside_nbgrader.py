@@ -14,7 +14,7 @@ import nbformat
 from benchmarks import bulk
 from benchmarks.meter import PROJECT, RUNS, Cost, Floor, measure
 from benchmarks.table import Row
-from rlgrade.audit.variants import wrong_variants
+from rlgrade.audit.variants import right_variants, wrong_variants
 
 NBGRADER = PROJECT.course / ".venv-nbgrader" / "bin" / "nbgrader"
 ASSIGNMENT, NOTEBOOK, SOLUTION_CELL = "corridor", "corridor.ipynb", "model"
@@ -25,6 +25,7 @@ CONFIG = "c.ExecutePreprocessor.timeout = 600\n"
 def rows(floor: Floor, folder: Path) -> Iterator[Row]:
     course = _release(folder / "course")
     _autograde(course, wrong_variants(PROJECT)["mask_after_the_step"].source(PROJECT), 1, full_marks=False)
+    _autograde(course, right_variants(PROJECT)["categorical"], 1, full_marks=True)
     for what, files in (("the solution", bulk.CODE_ONLY), ("an empty submission", bulk.EMPTY)):
         ours, theirs, source, right = [], [], files[0].read_text("utf-8"), files == bulk.CODE_ONLY
         for _ in range(RUNS):
