@@ -146,7 +146,15 @@ def test_a_malformed_file_is_refused_by_its_cause(tmp_path, old, new, message):
         read(tmp_path, CLEAN.replace(old, new))
 
 
-@given(st.lists(st.floats(-1e50, 1e50), min_size=2, max_size=8), st.sampled_from([",.", ";,", ";.", "\t."]))
+@pytest.mark.parametrize(("separator", "decimal", "thousands"), [(";", ",", "."), ("\t", ".", ",")])
+def test_a_mark_that_could_be_for_thousands_is_not_guessed_at(tmp_path, separator, decimal, thousands):
+    text = "algorithm task seed score\nA café 1 980\nA cafe\u0301 2 1_234\n".replace(" ", separator)
+    assert read(tmp_path, text.replace("_", decimal)) == {"A": [("café", "1", 980), ("café", "2", 1.234)]}
+    with pytest.raises(UsageError, match=r"line 3: .* none for thousands"):
+        read(tmp_path, text.replace("_", thousands))
+
+
+@given(st.lists(st.floats(-1e50, 1e50), min_size=2, max_size=8), st.sampled_from([",.", ";,", "\t."]))
 def test_any_scores_are_read_back_exactly(tmp_path_factory, values, marks):
     rows = [["algorithm", "task", "seed", "score"]]
     rows += [["A", "maze", str(seed), repr(value).replace(".", marks[1])] for seed, value in enumerate(values)]

@@ -1,6 +1,7 @@
 """Reading anyone's scores, and the ranges to normalise them by."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +25,7 @@ FAILURES = {"", "nan", "na", "n/a", "none", "null", "inf", "infinity", "fail", "
 MAX_ROWS, MAX_ALGORITHMS, MAX_TASKS, MAX_RUNS, MAX_SIZE = 200_000, 20, 200, 10_000, 1e100
 PROBLEMS_SHOWN = 10
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass
@@ -51,19 +52,21 @@ class Columns:
 
     def numbers(self, column: str, may_fail: bool = False) -> list[float | None]:
         texts = [text.replace("−", "-") for text in self.cells[column]]
-        # A comma is a decimal mark where no number has a point, unless each could as well set off thousands.
-        decimal_comma = not any("." in text for text in texts) and (
-            self.separator == ";" or not all(_THOUSANDS.fullmatch(text) for text in texts if "," in text)
-        )
+        mark = "." if any("." in text for text in texts) else ","
+        marked = [text for text in texts if mark in text]
+        # Spreadsheets that separate by semicolons have a decimal comma, and the others a decimal point.
+        doubtful = (mark == ",") != (self.separator == ";") and all(map(_THOUSANDS.fullmatch, marked))
         values: list[float | None] = []
         for line, text in zip(self.lines, texts, strict=True):
-            number = text.replace(",", ".") if decimal_comma else text
+            number = text.replace(mark, "?" if doubtful else ".")
             values.append(float(number) if _NUMBER.fullmatch(number) else None)
             if abs(values[-1] or 0) > MAX_SIZE:
                 self.problems.append((line, f"the {column} {text[:40]} is past the limit of {MAX_SIZE:g}"))
             elif values[-1] is None and not (may_fail and text.casefold().lstrip("+-#") in FAILURES):
-                advice = "; use one decimal mark, and none for thousands" if "," in text else ""
-                self.problems.append((line, f"the {column} {text[:40]!r} is not a number{advice}"))
+                advice = " that can be read in one way; use one decimal mark, and none for thousands"
+                self.problems.append(
+                    (line, f"the {column} {text[:40]!r} is not a number{advice * ('?' in number or ',' in text)}")
+                )
         return values
 
     def require_sound(self) -> None:
@@ -129,7 +132,7 @@ def _read(path: Path, *columns: str) -> Columns:
             )
         if keys.count(keys[index]) > 1:
             raise UsageError(f"{path} has two columns titled {sheet.header[index]!r}. Keep one.")
-        cells[column] = [" ".join(row[index].split()) for row in sheet.rows]
+        cells[column] = [" ".join(unicodedata.normalize("NFC", row[index]).split()) for row in sheet.rows]
     if not sheet.rows:
         raise UsageError(f"{path} has no rows under its titles.")
     _limit(path, len(sheet.rows), MAX_ROWS, "rows")
