@@ -6,7 +6,19 @@ import subprocess
 
 import nbformat
 import pytest
-from support import LOOP, PROJECT, STAGE_ONE, copy_submission, edit, installed, messages, results, rlgrade, write
+from support import (
+    LOOP,
+    PROJECT,
+    STAGE_ONE,
+    copy_submission,
+    edit,
+    installed,
+    messages,
+    python,
+    results,
+    rlgrade,
+    write,
+)
 
 from rlgrade import workbook
 from rlgrade.audit.variants import edited, right_variants, wrong_variants
@@ -87,6 +99,10 @@ def test_the_model_submission_is_accepted_in_the_sandbox_and_a_forged_figure_is_
     }
     assert "improves on" in messages(graded["forged"]["criteria"]["ablation"])
     assert "IQM with its 95% interval" in (tmp_path / "out" / "reports" / "complete.html").read_text("utf-8")
+
+
+def test_a_learner_can_import_the_dqn():
+    assert python("-c", "from probes.dqn import Agent, advance", cwd=LOOP.folder).returncode == 0
 
 
 def test_stage_one_does_not_import_torch(tmp_path):

@@ -84,7 +84,8 @@ def test_compare_gives_scipys_figures_counts_failures_and_keeps_names_as_text(tm
     rows = [f"{names[a]},{'ab'[t]},{s},{value}" for (a, t, s), value in np.ndenumerate(table)]
     write(tmp_path, {"scores.csv": "\n".join(["algorithm,task,seed,score", *rows])})
     done = program(tmp_path, "compare", "scores.csv", "--baseline", names[2])
-    assert done.returncode == 0 and "1 of 48 runs failed" in done.stdout and "\x1b[2J" not in done.stdout
+    assert done.returncode == 0 and "1 of 48 runs failed" in done.stdout and "Give --failure-score" in done.stdout
+    assert "\x1b[2J" not in done.stdout
     table[2, 1, 0] = np.nanmin(table[:, 1])
     found = summary(tmp_path / "comparison")["algorithms"]
     assert [(one["name"], one["failed"]) for one in found] == list(zip(names, (0, 0, 1), strict=True))
@@ -134,6 +135,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(tmp_path, saved):
         ("B,maze,1", "B,Maze,1", "line 4: the task 'Maze' is 'maze' on line 2"),
         ("B,maze,2", "B,maze,1", "'B' has one run of 'maze'"),
         ("B,maze", "B,cliff", "'A' has no run of 'cliff'"),
+        ("B,maze,2", "B,maze,Mean", "line 5: the seed 'Mean' looks like a summary"),
         ("seed", "when", "no column 'seed'"),
         ("score\n", "score,Score\n", "two columns titled"),
         (CLEAN.partition("\n")[2], "", "no rows"),
@@ -152,6 +154,14 @@ def test_a_mark_that_could_be_for_thousands_is_not_guessed_at(tmp_path, separato
     assert read(tmp_path, text.replace("_", decimal)) == {"A": [("café", "1", 980), ("café", "2", 1.234)]}
     with pytest.raises(UsageError, match=r"line 3: .* none for thousands"):
         read(tmp_path, text.replace("_", thousands))
+
+
+def test_other_columns_cannot_silently_change_what_a_run_is(tmp_path):
+    rows = "A,maze,1,5,1,done\nA,maze,1,7,2,done\nA,maze,2,9,1,Crashed\n"
+    found = read(tmp_path, f"algorithm,task,seed,score,episode,status\n{rows}")
+    assert found == {"A": [("maze", "1", 5), ("maze", "1", 7), ("maze", "2", None)]}
+    with pytest.raises(UsageError, match="line 3: this run is on line 2 with another 'step'"):
+        read(tmp_path, f"algorithm,task,seed,score,step,status\n{rows}")
 
 
 @given(st.lists(st.floats(-1e50, 1e50), min_size=2, max_size=8), st.sampled_from([",.", ";,", "\t."]))

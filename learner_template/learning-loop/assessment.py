@@ -81,7 +81,7 @@ def ablation(model: Any, conditions: Conditions, lab: Any) -> Evidence:
             ...
         ],
         "improvement": the probability that the last λ improves on the first,
-        "budgets": {"interactions": number, "updates": number, "seconds": number, "hardware": a few words},  # all runs
+        "budgets": {"interactions": number, "updates": number, "seconds": number, "hardware": text},  # all runs
     }
     """
     raise NotImplementedError

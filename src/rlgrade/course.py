@@ -201,7 +201,8 @@ class Project:
     def require(self, libraries: Iterable[str]) -> None:
         """A library that is not installed is no fault of the work being checked."""
         if missing := " ".join(name for name in libraries if not _is_installed(name)):
-            ways = [self.settings.install, f"{sys.executable} -m pip install {missing}"]
+            index = f" --extra-index-url {self.settings.package_index}" * bool(self.settings.package_index)
+            ways = [self.settings.install, f"{sys.executable} -m pip install {missing}{index}"]
             advice = ", or ".join(f"`{way}`" for way in ways if way)
             raise UsageError(f"{self.name} needs {missing}, which this Python lacks.\nNext: run {advice}.")
 

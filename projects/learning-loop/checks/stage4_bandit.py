@@ -100,8 +100,11 @@ def noise_is_normal_at_its_scale(run: Run) -> None:
     one, noise = still(run, 0), run.inputs.noise
     for arms in ([0, 1], [0], [1]):
         if not_normal((drawn := one.noise[np.isin(one.arms, arms)]) / noise):
-            got = f"a mean of {drawn.mean():.2f} and a standard deviation of {drawn.std():.2f}, for arms {arms}"
-            expected = f"a normal distribution with a mean of 0 and a standard deviation of {noise:g}"
+            shape = f"{(np.abs(drawn) < noise).mean():.0%} within {noise:g} of zero"
+            got = (
+                f"for arms {arms}, a mean of {drawn.mean():.2f}, a standard deviation of {drawn.std():.2f}, and {shape}"
+            )
+            expected = f"a normal distribution: a mean of 0, a standard deviation of {noise:g}, and 68% within that"
             raise Failure("The noise has another distribution.", input=one.call, got=got, expected=expected)
 
 

@@ -4,9 +4,10 @@ import os
 from importlib import import_module
 from typing import Any
 
-# A sandbox has no user's name for PyTorch to make this folder's name from.
-os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", os.environ["RLGRADE_SCRATCH"])
-os.environ.setdefault("MPLBACKEND", "Agg")
+if scratch := os.environ.get("RLGRADE_SCRATCH"):  # In a worker, and not when a learner imports the DQN.
+    # A sandbox has no user's name for PyTorch to make this folder's name from.
+    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", scratch)
+    os.environ.setdefault("MPLBACKEND", "Agg")
 
 # Imported on first use, so that a stage which needs no PyTorch starts none.
 MODULES = {

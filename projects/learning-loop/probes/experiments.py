@@ -31,7 +31,9 @@ def environment(learner: Learner) -> dict[str, Any]:
     rounded = np.tanh(x.double().numpy()) @ x.double().numpy().T
     digest = hashlib.sha256(b"".join(np.asarray(part).tobytes() for part in (*sample, rounded))).hexdigest()
     dtype = str(torch.get_default_dtype()).removeprefix("torch.")
-    return tasks.environment(learner, torch=str(torch.__version__), backend="cpu", dtype=dtype, arithmetic=digest[:8])
+    return tasks.environment(
+        learner, torch=str(torch.__version__), backend="cpu", default_dtype=dtype, arithmetic=digest[:8]
+    )
 
 
 def forgetting(learner: Learner, seed: int, save_at: int, further: int, piece: str) -> np.ndarray:

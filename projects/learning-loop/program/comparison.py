@@ -107,6 +107,9 @@ def compare_runs(
             algorithms.append(algorithm)
             advance()
     notes = list(_notes(episodes, algorithms, ranges))
+    if failure_score is None and not ranges and any(one.failed for one in algorithms):
+        lowest = f", {floors[tasks[0]]:g}" * (len(tasks) == 1)
+        notes.insert(1, f"That is only the task's lowest score{lowest}, which flatters a crash. Give --failure-score.")
     return Comparison(
         baseline=baseline, bootstrap=bootstrap, ranges=ranges, failure_scores=floors, algorithms=algorithms, notes=notes
     )

@@ -69,9 +69,14 @@ def show(value: Any) -> str:
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(show, value[:12])) + (", ...]" if len(value) > 12 else "]")
     if isinstance(value, Mapping):
-        items = {key: f"({show(item)})" if isinstance(item, Mapping) else show(item) for key, item in value.items()}
-        return ", ".join(f"{key}={item}" for key, item in items.items())
+        return ", ".join(f"{key}={_argument(item)}" for key, item in value.items())
     return f"{value + 0.0:.7g}" if isinstance(value, float) else repr(value)
+
+
+def _argument(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key!r}: {_argument(item)}" for key, item in value.items()) + "}"
+    return show(value)
 
 
 def differs(got: Any, expected: Any, tolerance: Any) -> np.ndarray:

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, Field, field_validator
 
-from rlgrade.judge.claims import has_words
 from rlgrade.judge.experiment import Conditions, Experiment
 from rlgrade.judge.failure import Failure, show
 from rlgrade.judge.shapes import Many, Number, Seeds, Whole
@@ -103,6 +102,7 @@ def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence
     sheet.charts.append(
         Chart(title="IQM with its 95% interval", x_label="normalised score", y_label="λ", series=intervals)
     )
+    sheet.table("Intervals", ["λ", "low", "IQM", "high"], (([one.label, *np.round(one.x, 3)], "") for one in intervals))
     _show_runs(sheet, conditions, evidence)
     _recompute_budgets(sheet, evidence)
 
@@ -122,8 +122,8 @@ def _recompute_budgets(sheet: Sheet, evidence: Evidence) -> None:
     for name in ("interactions", "updates"):
         total = sum(getattr(one, name) for one in evidence.runs)
         sheet.agrees(f"The budget of {name}", getattr(budgets, name), total, hint="Add up all the runs.")
-    if not has_words(budgets.hardware):
-        sheet.fail("The budgets do not name the hardware.", hint="Say in a few words what this ran on.")
+    if not budgets.hardware.strip():
+        sheet.fail("The budgets do not name the hardware.", hint="Say what this ran on.")
     cells = [budgets.interactions, budgets.updates, round(budgets.seconds, 1), budgets.hardware]
     sheet.table("Budgets", ["interactions", "updates", "seconds, as stated", "hardware, as stated"], [(cells, "")])
 
