@@ -37,6 +37,7 @@ WATCHER = """
 def _watch(folder):
     import json, pathlib
     import jax, matplotlib.figure, numpy, torch
+    import scipy.stats  # It seeds generators of its own as it loads, which are not the lesson's.
 
     log = pathlib.Path(folder, f"{len(list(pathlib.Path(folder).glob('*.jsonl')))}.jsonl")
     log.touch()
