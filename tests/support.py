@@ -32,6 +32,8 @@ CRITERIA = list(PROJECT.settings.criteria)
 LOOP = Project(ROOT, "learning-loop")
 SOURCES = ["src", "projects", "assessments", "learner_template", "reference", "reports", "handout", "docs"]
 SOURCES += ["pyproject.toml", "README.md", ".gitignore"]
+# A background job inherits an ignored SIGINT. A preexec_fn could deadlock, once a test has started JAX's threads.
+INTERRUPTIBLE = ["env", "--default-signal=INT"]
 
 
 def run(*command, **options):
@@ -55,7 +57,7 @@ def grade(path, out, *flags, **options):
 def start_grading(path, out, *flags, **options):
     command = [sys.executable, "-m", "rlgrade", "grade", path, "--project", PROJECT.name, "--out", out, *flags]
     return subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+        [*INTERRUPTIBLE, *map(str, command)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
     )
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from support import (
+    INTERRUPTIBLE,
     PROJECT,
     ROOT,
     SOLUTION,
@@ -204,10 +205,8 @@ def test_a_solution_that_recompiles_on_every_call_stays_inside_the_memory_limit(
 
 def test_watch_checks_again_after_each_save_until_ctrl_c(tmp_path):
     file = write(tmp_path, {"my_model.py": TEMPLATE}) / "my_model.py"
-    command = [sys.executable, CHECK, "--implementation", file, "--stage", "1", "--watch"]
-    # A background job inherits an ignored SIGINT.
-    options = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), "text": True}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options) as watcher:
+    command = [*INTERRUPTIBLE, sys.executable, CHECK, "--implementation", file, "--stage", "1", "--watch"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as watcher:
 
         def next_round():
             return "".join(takewhile(lambda line: not line.startswith("Watching"), watcher.stdout))

@@ -86,7 +86,7 @@ def test_a_change_to_the_checks_grades_again_and_one_to_the_points_does_not(tmp_
     project = Project(copy_course(tmp_path / "course", "reference"), PROJECT.name)
     edit(project.folder / "project.toml", "accept = 2", "accept = 5")
     assert again(project=project) == ""
-    for file in (project.folder / "checks/chance.py", project.reference / "answers.toml"):
+    for file in (project.folder / "checks/runs.py", project.reference / "answers.toml"):
         file.write_text(file.read_text("utf-8") + "\n", "utf-8")
         fingerprint.cache_clear()
         assert again(project=project) == "abc"
@@ -137,8 +137,8 @@ def test_a_replay_needs_only_the_kept_files_and_notices_tampering(tmp_path):
 def test_a_stopped_grader_keeps_finished_results_and_leaves_no_process(tmp_path, stop, backend):
     if reason := why_unusable(backend):
         pytest.skip(reason)
-    out, by_default = tmp_path / "out", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    with start_grading(write(tmp_path / "class", SLEEPER), out, "--sandbox", backend, preexec_fn=by_default) as grader:
+    out = tmp_path / "out"
+    with start_grading(write(tmp_path / "class", SLEEPER), out, "--sandbox", backend) as grader:
         until((out / "results/a.json").exists, grader)
         until(lambda: len(psutil.Process(grader.pid).children(True)) > 1, grader)
         second = grade(tmp_path / "class", out)
