@@ -35,7 +35,7 @@ def build_site(course: Path, out: Path) -> Path:
         around = [None, *(pages[source] for source in group), None]
         for source, before, after in zip(group, around, around[2:], strict=False):
             page, path = pages[source], source.relative_to(course)
-            _relink(page["body"], source, course, set(pages))
+            _relink(page["body"], source, course, pages)
             fields = {"body": Markup(page["body"]), "root": "../" * (len(path.parts) - 1)}
             html = jinja.get_template("site_page.html").render(page | fields, before=before, after=after)
             files[out / path.with_suffix(".html")] = html
@@ -87,17 +87,25 @@ def _executed(text: str) -> Any:
     return client.execute(cleanup_kc=True, env=os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"})
 
 
-def _relink(body: Any, source: Path, course: Path, pages: set[Path]) -> None:
+def _relink(body: Any, source: Path, course: Path, pages: dict[Path, dict[str, Any]]) -> None:
     """A link to a file that has no page becomes that file's path."""
     for link in body.select("a[href]"):
         url = urlsplit(link["href"])
-        if url.scheme or not url.path:
+        if url.scheme:
             continue
-        target = Path(os.path.normpath(source.parent / unquote(url.path)))
+        target = Path(os.path.normpath(source.parent / unquote(url.path))) if url.path else source
         if target in pages:
-            link["href"] = url._replace(path=url.path.removesuffix(target.suffix) + ".html").geturl()
+            path = url.path and url.path.removesuffix(target.suffix) + ".html"
+            link["href"] = url._replace(path=path, fragment=_anchor(pages[target]["body"], url.fragment)).geturl()
         elif target.exists() and target.is_relative_to(course):
             link.insert_after(f" ({target.relative_to(course).as_posix()})")
             link.unwrap()
         else:
             raise GraderError(f"{source.relative_to(course).as_posix()} links to {url.path}, which the course lacks.")
+
+
+def _anchor(body: Any, fragment: str) -> str:
+    """Markdown files link to a heading in small letters without punctuation, and Jupyter keeps both in its id."""
+    headings = body.select("h1, h2, h3, h4, h5, h6")
+    ids = {re.sub(r"[^\w -]", "", tag.text.lower()).replace(" ", "-"): tag.get("id", "") for tag in headings}
+    return str(ids.get(unquote(fragment), fragment))
