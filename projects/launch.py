@@ -10,11 +10,17 @@ COURSE = Path(__file__).resolve().parents[1]
 
 
 def launch(arguments: "list[str]") -> None:
+    use_venv()
+    from rlgrade.cli import main
+
+    main(arguments, course=COURSE)
+
+
+def use_venv() -> None:
+    """Returns only if this Python has the packages."""
     missing = [name for name in ("rlgrade", "jax", "numpy", "psutil", "pydantic", "typer") if not find_spec(name)]
     if not missing:
-        from rlgrade.cli import main
-
-        main(arguments, course=COURSE)
+        return
     python = COURSE / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     if python.exists() and Path(sys.prefix).resolve() != (COURSE / ".venv").resolve():
         command = [str(python), *sys.argv]

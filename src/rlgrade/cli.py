@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 import typer
 
-from rlgrade.errors import GraderError, UsageError
+from rlgrade.errors import GraderError, Unfinished, UsageError
+from rlgrade.executors import jobs_for
 
 if TYPE_CHECKING:
     from rlgrade.course import Project
@@ -150,7 +151,7 @@ def grade(
     """Grade what is new or changed in a class against hidden inputs, and write reports."""
     from rlgrade import commands
 
-    backend, chosen = _backend(sandbox, no_sandbox), _project(context, project)
+    backend, chosen = backend_for(sandbox, no_sandbox), _project(context, project)
     if timeout is not None and not 0 < timeout < float("inf"):
         raise UsageError("--timeout is a positive number of seconds.")
     if seed is not None and not seed.isprintable():
@@ -185,7 +186,7 @@ def replay(
     """Grade one learner's kept files again with their stored seed, and compare. Stores nothing."""
     from rlgrade import commands
 
-    raise typer.Exit(commands.replay(_course(context), out, learner, _backend(sandbox, no_sandbox)))
+    raise typer.Exit(commands.replay(_course(context), out, learner, backend_for(sandbox, no_sandbox)))
 
 
 @app.command()
@@ -202,7 +203,7 @@ def review(
     from rlgrade.review.server import serve
 
     who = (reviewer or "").strip() or getpass.getuser()
-    raise typer.Exit(serve(_course(context), out, who, port, _backend(sandbox, no_sandbox), accepts))
+    raise typer.Exit(serve(_course(context), out, who, port, backend_for(sandbox, no_sandbox), accepts))
 
 
 @app.command()
@@ -270,14 +271,10 @@ def audit(
     raise typer.Exit(audit(_project(context, name), jobs_for(jobs), seeds, mutants))
 
 
-def _backend(sandbox: "Backend | None", no_sandbox: bool) -> "Backend | None":
+def backend_for(sandbox: "Backend | None", no_sandbox: bool) -> "Backend | None":
     if sandbox and no_sandbox:
         raise UsageError("Give --sandbox or --no-sandbox, not both.")
     return "none" if no_sandbox else sandbox
-
-
-def jobs_for(wanted: int | None) -> int:
-    return wanted or min(os.cpu_count() or 1, 8)
 
 
 def _course(context: typer.Context) -> Path:
@@ -303,6 +300,9 @@ def main(arguments: list[str] | None = None, course: Path | None = None) -> NoRe
     try:
         arguments, chosen = _without_course(sys.argv[1:] if arguments is None else arguments)
         app(arguments, prog_name="rlgrade", obj=chosen or course)
+    except Unfinished as error:
+        print(error)
+        sys.exit(1)
     except UsageError as error:
         _stop(2, str(error))
     except (FileNotFoundError, FileExistsError, NotADirectoryError, IsADirectoryError, PermissionError) as error:

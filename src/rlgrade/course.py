@@ -169,11 +169,14 @@ class Project:
         return self.folder / "checks" / "recorded.json"
 
     @property
+    def has_reference(self) -> bool:
+        return (self.course / "reference" / self.name).is_dir()
+
+    @property
     def reference(self) -> Path:
-        folder = self.course / "reference" / self.name
-        if not folder.is_dir():
+        if not self.has_reference:
             raise UsageError(f"This needs reference/{self.name}, which only the instructors' copy of the course has.")
-        return folder
+        return self.course / "reference" / self.name
 
     @property
     def model_submission(self) -> Path:

@@ -1,4 +1,8 @@
-"""The two ways in which a command stops early. A learner's mistake is neither: it is a finding."""
+"""The ways in which a command stops early. To the grader, a learner's mistake is none of them: it is a finding."""
+
+
+class Unfinished(Exception):
+    """A program needs a stage that the learner has not passed: exit code 1."""
 
 
 class UsageError(Exception):

@@ -7,6 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 from rlgrade.course import Project
+from rlgrade.sandbox.launch import KIT
 
 DECIDING_PARTS = (
     "judge",
@@ -15,6 +16,7 @@ DECIDING_PARTS = (
     "intake/submission.py",
     "intake/names.py",
     "grading.py",
+    "settings.py",
     "extraction.py",
     "notebook.py",
     "workbook.py",
@@ -26,7 +28,7 @@ def fingerprint(project: Project) -> dict[str, str]:
     """The same on every machine that has the same course and versions, wherever they are installed."""
     project.require(project.settings.libraries)
     parts = [Path(__file__).parent / part for part in DECIDING_PARTS]
-    parts += [project.folder / "checks", project.probes, project.template]
+    parts += [project.folder / "checks", project.probes, project.template, KIT]
     parts += [project.reference / "oracle", project.reference / "answers.toml"]
     digest = hashlib.sha256(project.settings.model_dump_json(include={"stages", "criteria", "task_seconds"}).encode())
     for part in parts:

@@ -8,10 +8,13 @@ from pathlib import Path
 from rlgrade import __version__, store, workbook
 from rlgrade.course import layers, projects, shared_file
 from rlgrade.errors import UsageError
+from rlgrade.sandbox.launch import KIT
 
 ROOT = "rlgrade-course"
 # Named one by one, because an instructor's own attempt may lie beside them.
-PROJECT_PARTS = ("README.md", "project.toml", "run.py", "install.py", "program", "checks", "probes", "tests", "lessons")
+PROJECT_PARTS = ("README.md", "project.toml", "run.py", "install.py", "checks", "probes", "tests")
+# Of no use in grading.
+LEARNING_PARTS = ("program", "examples", "lessons")
 COURSE_PARTS = ["assessments", "docs/learners.md"]
 SHARED_PARTS = ["projects/launch.py", "handout/workbook*", "reports/*.*"]
 KINDS = {".py", ".md", ".toml", ".json", ".ipynb", ".html", ".css", ".js", ".txt"}
@@ -28,7 +31,7 @@ def write_handout(course: Path, out: Path) -> int:
     for project in projects(course):
         folder = f"projects/{project.name}"
         patterns += [f"learner_template/{project.name}", f"docs/{project.name}.md"]
-        patterns += [f"{folder}/{part}" for part in PROJECT_PARTS]
+        patterns += [f"{folder}/{part}" for part in (*PROJECT_PARTS, *LEARNING_PARTS)]
         files[f"{folder}/{workbook.WORKBOOK}"] = workbook.generate(project).encode()
     files |= course_files(course, patterns)
     with tempfile.TemporaryDirectory(prefix="rlgrade-") as scratch:
@@ -65,7 +68,7 @@ def engine_wheel(folder: str) -> Path:
     installed = metadata.metadata("rlgrade")
     requirements = [line.partition("; extra == ") for line in installed.get_all("Requires-Dist") or []]
     package = Path(__file__).parent
-    sources = [file for file in package.rglob("*") if file.suffix in (".py", ".typed")]
+    sources = [file for part in (package, KIT) for file in part.rglob("*") if file.suffix in (".py", ".typed")]
     project = {
         "name": "rlgrade",
         "version": __version__,

@@ -29,7 +29,7 @@ def explain(error: ValidationError, prefix: str = "") -> str:
     for complaint in error.errors()[:3]:
         place = prefix + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in complaint["loc"])
         text = re.sub("^Value error, | or instance of .*| after validation", "", complaint["msg"])
-        text = "is missing" if complaint["type"] == "missing" else text
+        text = {"missing": "is missing", "extra_forbidden": "is not a known key"}.get(complaint["type"], text)
         complaints.append(f"{place.lstrip('.')}: {text}" if place else text)
     return "; ".join(complaints)
 
@@ -68,12 +68,15 @@ class Table(BaseModel):
 
 
 class Series(BaseModel):
-    """Series with one label share a look and a legend entry. An interval is a row, with x = [low, estimate, high]."""
+    """Series with one label share a look and a legend entry.
+
+    An interval is a row, with x = [low, estimate, high]. Bars have their edges in x.
+    """
 
     label: str
     x: list[float]
     y: list[float] = []
-    style: Literal["line", "points", "reference", "interval"] = "line"
+    style: Literal["line", "points", "reference", "interval", "bars"] = "line"
 
 
 class Chart(BaseModel):

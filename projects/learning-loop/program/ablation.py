@@ -13,12 +13,12 @@ import numpy as np
 from rlgrade.export.tables import csv_text
 from rlgrade.judge.failure import Failure
 from rlgrade.judge.session import Session
+from rlgrade.render.sections import Section, table
 from rlgrade.render.terminal import progress_bar
 from rlgrade.results import Chart, Series
 from rlgrade.store import write_atomically
 
 from .implementation import Pool, call
-from .page import Section, table
 from .scores import Episodes, Ranges
 
 RANGES: Ranges = {"pole": (0, 100), "swing": (0, 1)}

@@ -6,20 +6,16 @@ from typing import Annotated
 
 import typer
 
-from rlgrade.cli import jobs_for
 from rlgrade.errors import UsageError
+from rlgrade.executors import jobs_for
+from rlgrade.programs import Implementation, Jobs, new_app, out_folder
 
 from . import ablation, page
 from .comparison import Bootstrap, compare_runs
 from .implementation import workers
 from .scores import read_ranges, read_scores
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-Implementation = Annotated[
-    str | None,
-    typer.Option(metavar="FILE|starter|solution", help="Default: the project's my_model.py, or else the solution."),
-]
-Jobs = Annotated[int | None, typer.Option(min=1, max=64, help="Processes at once. Default: cores, up to 8.")]
+app = new_app()
 Unchecked = Annotated[bool, typer.Option("--unchecked", help="Use functions that fail their checks, to see the harm.")]
 SHARED = ("implementation", "out", "jobs", "unchecked")
 MAX_LAMBDAS = 6
@@ -48,7 +44,7 @@ def ablate(
             raise UsageError(f"{given[0]} is an option of the ablation, not of compare.")
         return
     plan = ablation.Plan(_lambdas(lambdas), list(range(first_seed, first_seed + seeds)), updates)
-    out = _folder(out or Path("ablation"))
+    out = out_folder(out or Path("ablation"))
     with workers(context.obj, implementation, jobs_for(jobs), () if unchecked else (2, 3, 6)) as pool:
         training = ablation.train(pool, plan)
         ablation.keep(out, training)
@@ -83,7 +79,7 @@ def compare(
         raise UsageError(f"{scores} has no algorithm {baseline!r}. It has {', '.join(map(repr, episodes))}.")
     spans = read_ranges(ranges, episodes) if ranges else None
     out, stages = (
-        _folder(Path(out or earlier["out"] or "comparison")),
+        out_folder(Path(out or earlier["out"] or "comparison")),
         () if unchecked or earlier["unchecked"] else (6,),
     )
     with workers(
@@ -104,10 +100,3 @@ def _lambdas(text: str) -> list[float]:
     ):
         raise UsageError(f"--lambdas is 2 to {MAX_LAMBDAS} different numbers from 0 to 1, such as 0,0.9,1.")
     return values
-
-
-def _folder(out: Path) -> Path:
-    """Before the work, which a bad path would lose."""
-    if not next(path for path in (out.absolute(), *out.absolute().parents) if path.exists()).is_dir():
-        raise UsageError(f"--out {out} is a file, or lies in one. Give a folder.")
-    return out

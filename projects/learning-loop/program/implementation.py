@@ -8,13 +8,11 @@ from typing import Any
 import typer
 
 from rlgrade import learning
-from rlgrade.course import MODEL, Project
-from rlgrade.judge.answers import Recorded
-from rlgrade.judge.check import Run
+from rlgrade.course import Project
 from rlgrade.judge.failure import Failure
 from rlgrade.judge.seen import Seen
 from rlgrade.judge.session import Session, SessionPool
-from rlgrade.judge.stages import run_stages
+from rlgrade.programs import chosen_file, require_stages
 from rlgrade.results import printable
 
 Pool = SessionPool[Session]
@@ -24,20 +22,11 @@ SECONDS_PER_CALL = 3600
 @contextmanager
 def workers(project: Project, choice: str | None, jobs: int, stages: tuple[int, ...]) -> Iterator[Pool]:
     """Figures from functions that fail these stages would mislead, so that ends the program."""
-    has_solution = (project.course / "reference" / project.name).is_dir()
-    if not choice and has_solution and not (project.workspace / MODEL).is_file():
-        choice = "solution"
-    file = learning.implementation_file(project, choice)
+    file = chosen_file(project, choice)
     print(printable(f"Using {file}"), flush=True)
     with ExitStack() as stack:
         sessions = [stack.enter_context(learning.session_for(project, file)) for _ in range(jobs)]
-        run = Run(sessions[0], project.checks("inputs").Inputs(), Recorded(project))
-        results = (result for stage in stages for result in run_stages(project, run, stage, first=stage))
-        if stuck := next((result for result in results if result.status != "pass"), None):
-            learning.show(stuck)
-            instead = ", or give --implementation solution" * has_solution
-            print(f"Next: this needs stage {stuck.stage}. Pass it first{instead}.")
-            raise typer.Exit(1)
+        require_stages(project, sessions[0], stages)
         for session in sessions:
             session.limits = session.limits.model_copy(update={"submission_seconds": math.inf})
         try:

@@ -1,36 +1,19 @@
 """A comparison as a page, as JSON and in the terminal."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 
 from rlgrade import store
 from rlgrade.course import Project
-from rlgrade.render.pages import Pages
-from rlgrade.results import Chart, Row, Series, Table, printable
+from rlgrade.render.sections import Section, table, write_page
+from rlgrade.results import Chart, Series, printable
 
 from .comparison import Comparison, Estimate
 
 
-@dataclass
-class Section:
-    title: str
-    paragraphs: list[str]
-    charts: list[Chart] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
-
-
-def table(title: str, columns: list[str], rows: Iterable[list[str]]) -> Table:
-    return Table(title=title, columns=columns, rows=[Row(cells=cells) for cells in rows])
-
-
 def write(project: Project, out: Path, title: str, comparison: Comparison, more: list[Section]) -> None:
     sections = [_scores(comparison), *_improvement(comparison), *more, _tasks(comparison)]
-    template = Pages(project.course, Path(__file__).parent).jinja.get_template("page.html")
-    store.write_atomically(
-        out / "index.html", template.render(title=printable(title), notes=comparison.notes, sections=sections)
-    )
+    write_page(project.course, out / "index.html", title, comparison.notes, sections)
     store.save(out / "summary.json", comparison)
     print(f"Intervals are {comparison.bootstrap.confidence * 100:g}%.")
     for one in comparison.algorithms:

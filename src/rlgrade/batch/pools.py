@@ -1,22 +1,18 @@
 """Where submissions are graded. By default, that is on this machine's cores."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from rlgrade.executors import Workers, local_workers
 from rlgrade.grading import Grader
 from rlgrade.intake import Submission
 from rlgrade.results import Result
-from rlgrade.sandbox.watchdog import CANCELLED
 
 
 @dataclass
-class Pool:
-    """`width` says how many jobs can run at once just now."""
-
-    executor: Executor
-    width: Callable[[], int]
+class Pool(Workers):
     job: Callable[[Grader, str, str, Submission], Result]
 
     def submit(self, grader: Grader, learner: str, name: str, submission: Submission) -> Future[Result]:
@@ -25,11 +21,5 @@ class Pool:
 
 @contextmanager
 def local_pool(jobs: int) -> Iterator[Pool]:
-    with ThreadPoolExecutor(jobs) as executor:
-        try:
-            yield Pool(executor, lambda: jobs, Grader.grade)
-        except BaseException:
-            CANCELLED.set()
-            executor.shutdown(cancel_futures=True)
-            CANCELLED.clear()
-            raise
+    with local_workers(jobs) as workers:
+        yield Pool(workers.executor, workers.width, Grader.grade)

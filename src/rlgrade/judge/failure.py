@@ -38,9 +38,10 @@ class Missing(Failure):
 
 
 class Raised(Failure):
-    """The learner's code raised an exception."""
+    """The learner's code raised an exception. A refusal is a ValueError, or one of its subclasses."""
 
     kind = ""
+    is_refusal = False
 
 
 class Unreadable(Failure):
@@ -67,7 +68,7 @@ def show(value: Any) -> str:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(show, value[:12])) + (", ...]" if len(value) > 12 else "]")
+        return "[" + ", ".join(map(_argument, value[:12])) + (", ...]" if len(value) > 12 else "]")
     if isinstance(value, Mapping):
         return ", ".join(f"{key}={_argument(item)}" for key, item in value.items())
     return f"{value + 0.0:.7g}" if isinstance(value, float) else repr(value)

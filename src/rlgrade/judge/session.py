@@ -2,18 +2,17 @@
 
 import queue
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
 from rlgrade.course import MODEL
+from rlgrade.executors import local_workers
 from rlgrade.judge.failure import Failure, Missing, Raised, TimedOut, Unreadable
 from rlgrade.judge.seen import Seen
 from rlgrade.sandbox.backends import Sandbox
 from rlgrade.sandbox.launch import Files, Spare
 from rlgrade.sandbox.limits import MB, Limits
 from rlgrade.sandbox.process import Stopped, Worker
-from rlgrade.sandbox.watchdog import CANCELLED
 
 # One hang may use this share of the budget, so that the other checks still run.
 SHARE_OF_BUDGET = 1 / 3
@@ -102,14 +101,8 @@ class SessionPool(Generic[Pooled]):
             finally:
                 self.free.put(session)
 
-        with ThreadPoolExecutor(self.count) as executor:
-            try:
-                yield from executor.map(on_a_free_session, items)
-            except BaseException:
-                CANCELLED.set()
-                executor.shutdown(cancel_futures=True)
-                CANCELLED.clear()
-                raise
+        with local_workers(self.count) as workers:
+            yield from workers.executor.map(on_a_free_session, items)
 
 
 def _failure(error: Seen, places: dict[str, str]) -> Failure:
@@ -124,5 +117,5 @@ def _failure(error: Seen, places: dict[str, str]) -> Failure:
     if kind == "MemoryError":
         return Raised("Your code ran out of memory (MemoryError).", input=call, at=place)
     raised = Raised(f"Your code raised {kind}: {text}".removesuffix(": "), input=call, at=place)
-    raised.kind = kind
+    raised.kind, raised.is_refusal = kind, error["refusal"].flag()
     return raised

@@ -3,6 +3,8 @@
 import base64
 import io
 import warnings
+from itertools import pairwise
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -45,7 +47,7 @@ def _curves(chart: Chart) -> Figure:
     figure = Figure(figsize=(6.4, 3.4))
     axes = figure.add_axes((0.13, 0.14, 0.72, 0.76))
     labels = list(dict.fromkeys(series.label for series in chart.series if series.style != "reference"))
-    legend = {}
+    legend: dict[str, Any] = {}
     for series in chart.series:
         if series.style == "reference":
             axes.plot(series.x, series.y, color="#666666", linestyle=":", linewidth=1)
@@ -53,6 +55,10 @@ def _curves(chart: Chart) -> Figure:
             axes.annotate(series.label, end, (7, 0), textcoords="offset points", fontsize=8, va="center")
             continue
         look = labels.index(series.label) % len(COLOURS)
+        if series.style == "bars":
+            widths = [right - left for left, right in pairwise(series.x)]
+            legend[series.label] = axes.bar(series.x[:-1], series.y, widths, align="edge", color=COLOURS[look], ec="w")
+            continue
         dash, marker = (DASHES[look], "") if series.style == "line" else ("", MARKERS[look])
         (legend[series.label],) = axes.plot(
             series.x, series.y, linestyle=dash, marker=marker, color=COLOURS[look], linewidth=1.2, mfc="none"

@@ -29,10 +29,10 @@ class SharedMistake:
 
 
 class Pages:
-    def __init__(self, course: Path, *more_templates: Path) -> None:
+    def __init__(self, course: Path) -> None:
         self.course = course
         self.jinja = Environment(
-            loader=FileSystemLoader([*more_templates, *(layer / "reports" for layer in layers(course))]),
+            loader=FileSystemLoader([layer / "reports" for layer in layers(course)]),
             autoescape=True,
             undefined=StrictUndefined,
             trim_blocks=True,

@@ -53,11 +53,12 @@ def after_pack(gaps: int) -> str:
 
 
 @contextmanager
-def progress_bar(description: str, total: int) -> Iterator[Callable[[], None]]:
-    """Gives a function to call after each piece of work."""
+def progress_bar(description: str, total: int, aside: bool = False) -> Iterator[Callable[[], None]]:
+    """Gives a function to call after each piece of work. A bar that is `aside` goes to standard error."""
+    from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn()) as bars:
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=aside)) as bars:
         yield partial(bars.advance, bars.add_task(description, total=total))
 
 

@@ -9,6 +9,7 @@ import sys
 import sysconfig
 import tempfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -35,10 +36,14 @@ class Sandbox:
             return argv
         if self.backend == "unprivileged":
             return _unprivileged(argv, job)
-        python = python_files()
-        covered = _covered([*self.hidden, *_installed_courses(), Path.home()], python)
+        python, covered = self._view
         confine = _bubblewrap if self.backend == "bubblewrap" else _sandlock
         return confine(argv, [*python, job], covered, job / "scratch", limits)
+
+    @cached_property
+    def _view(self) -> tuple[list[Path], list[Path]]:
+        python = python_files()
+        return python, _covered([*self.hidden, *_installed_courses(), Path.home()], python)
 
 
 def environment(scratch: Path) -> dict[str, str]:

@@ -13,6 +13,8 @@ from pathlib import Path
 from rlgrade.sandbox.cache import own_cache
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# The course's public library. It travels wherever the engine does, and the engine never imports it.
+KIT = Path(__file__).parents[2] / "rlkit"
 Files = dict[str, bytes]
 # From a command and its job's folder, to the confined command and its whole environment.
 Confinement = Callable[[list[str], Path], tuple[list[str], dict[str, str]]]
@@ -42,21 +44,25 @@ class Launch:
                 cwd=self.scratch,
                 start_new_session=True,
             )
-            stack.callback(self._end)
+            stack.callback(end_process, self.process)
             self.close = stack.pop_all().close
 
     def add(self, files: Files) -> None:
-        for name, content in files.items():
-            target = self.job / "submission" / name
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(content)
+        write_files(self.job / "submission", files)
 
-    def _end(self) -> None:
-        if sys.platform != "win32":
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.process.pid, signal.SIGKILL)
-        with suppress(OSError), self.process:  # Leaving the block closes the pipes and reaps the process.
-            self.process.kill()
+
+def write_files(folder: Path, files: Files) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def end_process(process: "subprocess.Popen[bytes]") -> None:
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    with suppress(OSError), process:  # Leaving the block closes the pipes and reaps the process.
+        process.kill()
 
 
 class Spare:
@@ -86,6 +92,8 @@ def _stage(job: Path, probes: Path) -> None:
     engine, runtime = Path(__file__).parents[1], job / "runtime"
     sources = shutil.ignore_patterns("__pycache__")
     shutil.copytree(engine / "worker", runtime / "rlgrade" / "worker", ignore=sources)
-    shutil.copy(engine / "__init__.py", runtime / "rlgrade")
+    for name in ("__init__.py", "errors.py", "results.py"):
+        shutil.copy(engine / name, runtime / "rlgrade")
+    shutil.copytree(KIT, runtime / KIT.name, ignore=sources)
     shutil.copytree(probes, runtime / "rlgrade_probes", ignore=sources)
     (job / "scratch").mkdir()

@@ -48,7 +48,7 @@ class Worker:
             self._process, self._output = launch.process, launch.output
             self._watchdog = Watchdog(self._process.pid, limits, launch.scratch, self._output)
             self._watchdog.start()
-            stack.callback(self._stop)
+            stack.callback(self._watchdog.stop)
             place = {"folder": str(launch.job / "submission"), "copy_to": str(launch.scratch / "submission")}
             if isinstance(code, Path):
                 place = {"folder": str(code.resolve()), "copy_to": ""}
@@ -104,8 +104,3 @@ class Worker:
         with suppress(ValueError):
             return f"crashed the Python process ({signal.Signals(-code if code < 0 else code - 128).name})"
         return f"ended the Python process with exit code {code}"
-
-    def _stop(self) -> None:
-        self._watchdog.stopped.set()
-        self._watchdog.join()
-        self._watchdog.kill()

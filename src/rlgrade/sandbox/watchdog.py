@@ -51,6 +51,11 @@ class Watchdog(threading.Thread):
             if self.breach or CANCELLED.is_set():
                 self.kill()
 
+    def stop(self) -> None:
+        self.stopped.set()
+        self.join()
+        self.kill()
+
     def tree(self) -> list[psutil.Process]:
         with suppress(psutil.Error):
             return [self.root, *self.root.children(recursive=True)]

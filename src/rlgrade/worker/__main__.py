@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
-from rlgrade.worker import wire
+from rlgrade.worker import calls, wire
 from rlgrade.worker.learner import Learner, Malformed
 from rlgrade.worker.tasks import environment, task
 
@@ -83,6 +83,7 @@ def answer(learner: Learner, probe: str, arguments: dict[str, Any]) -> bytes:
     learner.last_call = None
     try:
         ours: dict[str, Any] = {"load": load, "outline": outline, "task": task, "environment": environment}
+        ours |= {one.__name__: one for one in (calls.call, calls.call_each, calls.call_elsewhere)}
         seen = (getattr(sys.modules[PROBES], probe, None) or ours[probe])(learner, **arguments)
         try:
             return wire.encode({"seen": seen})

@@ -87,6 +87,7 @@ class Learner:
             "where": file and f"{file}, line {line}",
             "code": (code or "").strip()[:200],
             "call": self.last_call,
+            "refusal": isinstance(error, ValueError),
             # Libraries raise NotImplementedError too, and that is not a stub.
             "stub": isinstance(error, NotImplementedError) and bool(self.relative(frames[-1].filename)),
         }

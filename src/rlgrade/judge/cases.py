@@ -1,0 +1,166 @@
+"""Holding a function of plain data against the oracle's table of cases, and against what known mistakes give."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rlgrade.judge.check import Check, Run, Subject
+from rlgrade.judge.diagnosis import named
+from rlgrade.judge.failure import Failure, Raised, Unreadable, show
+from rlgrade.judge.seen import Seen
+from rlgrade.judge.signs import sole
+
+TOLERANCE = 2e-5
+REFUSED, BROKEN = "raises ValueError", "raises another error"
+Arguments = dict[str, Any]
+Function = Callable[..., Any]
+
+
+@dataclass
+class Tables:
+    """The oracle's side. `examples(seed)` has a method for each function, which yields (kind, arguments).
+
+    `right` has the functions, and `forms` gives for each the mistakes and what they compute instead.
+    """
+
+    examples: Callable[[int], Any]
+    right: Mapping[str, Function]
+    forms: Mapping[str, Mapping[str, list[Function]]]
+
+    def cases(self, function: str, seed: int) -> list[list[Any]]:
+        """Arguments are pairs, which keep their order in a recording."""
+        found = self._examples(function, seed)
+        return [[kind, list(given.items()), _outcome(self.right[function], given)] for kind, given in found]
+
+    def mistaken(self, function: str, seed: int) -> dict[str, list[list[Any]]]:
+        def result(form: Function, given: Arguments) -> Any:
+            with suppress(ArithmeticError, LookupError, TypeError), np.errstate(all="ignore"):
+                return _outcome(form, given)
+            return BROKEN
+
+        forms, found = self.forms.get(function, {}), self._examples(function, seed)
+        return {name: [[result(form, given) for _, given in found] for form in forms[name]] for name in forms}
+
+    def _examples(self, function: str, seed: int) -> list[tuple[str, Arguments]]:
+        return list(getattr(self.examples(seed), function)())
+
+
+def _outcome(function: Function, arguments: Arguments) -> Any:
+    try:
+        return function(*arguments.values())
+    except ValueError:
+        return REFUSED
+
+
+def described(function: str, arguments: Arguments) -> str:
+    return re.sub(r'"(b\'[^"]*)"', r"\1", f"{function}({show(arguments)})")
+
+
+def observe(run: Run[Any], function: str, arguments: Arguments) -> Seen:
+    return run.probe("call", described(function, arguments), function=function, arguments=arguments)
+
+
+def trusted(run: Run[Any], function: str, **arguments: Any) -> Any:
+    """What a function should give for a learner's own data, given in the contract's order.
+
+    Grading asks the oracle. No recording can hold that, so the preview asks their function, which has passed its checks.
+    """
+    if run.answers.live:
+        return run.ask(function, **arguments)
+    return observe(run, function, arguments)["result"].plain()
+
+
+def require(run: Run[Any], subject: Subject, kind: str, *keys: str) -> None:
+    """The function gives the result, or these of its keys, for each case of a kind, and changes no argument."""
+    function = subject.function
+    chosen = [(dict(given), expected) for one, given, expected in _cases(run, function) if one == kind]
+    assert chosen, f"{function} has no case of the kind {kind!r}"
+    for arguments, expected in chosen:
+        if expected == REFUSED:
+            _require_refusal(run, function, arguments)
+            continue
+        seen = observe(run, function, arguments)
+        if found := mismatch(seen["result"].plain(), {key: expected[key] for key in keys} or expected):
+            place, got, wanted = found
+            where = f" at {place}" if place else ""
+            raise Failure(f"The result of {function} is wrong{where}.", input=seen.call, got=got, expected=wanted)
+        if changed := seen["changed"].texts():
+            summary = f"{function} changed its argument {' and '.join(changed)}."
+            raise Failure(summary, input=seen.call).named("argument_changed")
+
+
+def mismatch(got: Any, expected: Any, place: str = "") -> tuple[str, str, str] | None:
+    """The first place at which a result is not the expected one, and what each has there. Extra keys do no harm."""
+    if isinstance(expected, dict) and isinstance(got, dict):
+        if lacking := [key for key in expected if key not in got]:
+            return place, f"no key {lacking[0]!r}, only {show(list(got))}", _shown(expected)
+        return _first(mismatch(got[key], expected[key], f"{place}[{key!r}]") for key in expected)
+    if isinstance(expected, list) and isinstance(got, list) and len(got) == len(expected):
+        found = _first(mismatch(got[at], expected[at], f"{place}[{at}]") for at in range(len(got)))
+        short = len(got) <= 12 and not any(isinstance(item, list | dict) for item in expected)
+        return (place, _shown(got), _shown(expected)) if found and short else found
+    if isinstance(expected, float) and isinstance(got, int | float) and not abs(got) > 1e300:
+        if math.isclose(got, expected, rel_tol=TOLERANCE, abs_tol=TOLERANCE):
+            return None
+    elif got == expected:
+        return None
+    return place, _shown(got), _shown(expected)
+
+
+def diagnose(run: Run[Any], check: Check, failure: Failure) -> Failure | None:
+    """The one mistake that gives what the function gives, in every case where neither of them breaks."""
+    function = check.subject.function
+    table = _cases(run, function)
+    results = [_result(run, function, dict(given)) for _, given, _ in table]
+    wrong = [bool(mismatch(got, expected)) for got, (_, _, expected) in zip(results, table, strict=True)]
+
+    def fits(form: list[Any]) -> bool:
+        rows = [row for row in zip(results, form, wrong, strict=True) if not _is_broken(row[0]) or not row[2]]
+        compared = [(got, one, is_wrong) for got, one, is_wrong in rows if not _is_broken(one)]
+        return any(is_wrong for *_, is_wrong in compared) and not any(mismatch(got, one) for got, one, _ in compared)
+
+    mistaken = run.ask("mistaken", function=function, seed=run.inputs.cases)
+    return named(failure, **sole({name: any(map(fits, forms)) for name, forms in mistaken.items()}))
+
+
+def _cases(run: Run[Any], function: str) -> list[list[Any]]:
+    return list(run.ask("cases", function=function, seed=run.inputs.cases))
+
+
+def _require_refusal(run: Run[Any], function: str, arguments: Arguments) -> None:
+    try:
+        seen = observe(run, function, arguments)
+    except Raised as error:
+        if error.is_refusal:
+            return
+        error.details["expected"] = "ValueError"
+        raise error.named("refused_by_assert" if error.kind == "AssertionError" else None) from None
+    got = _shown(seen["result"].plain())
+    raise Failure(f"{function} accepted what it should refuse.", input=seen.call, got=got, expected="ValueError")
+
+
+def _result(run: Run[Any], function: str, arguments: Arguments) -> Any:
+    try:
+        return observe(run, function, arguments)["result"].plain()
+    except (Raised, Unreadable) as error:
+        return REFUSED if isinstance(error, Raised) and error.is_refusal else BROKEN
+
+
+def _is_broken(value: Any) -> bool:
+    """Many a mistaken formula divides by zero somewhere, which is an error in one style and NaN in another."""
+    if isinstance(value, dict | list):
+        return any(map(_is_broken, value.values() if isinstance(value, dict) else value))
+    return bool(value == BROKEN) or (isinstance(value, float) and not math.isfinite(value))
+
+
+def _first(found: Iterable[tuple[str, str, str] | None]) -> tuple[str, str, str] | None:
+    return next(filter(None, found), None)
+
+
+def _shown(value: Any) -> str:
+    return show([value])[1:-1][:500]

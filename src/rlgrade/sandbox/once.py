@@ -1,0 +1,108 @@
+"""Running some Python once, in a sandbox that is made for it and ends with it."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from rlgrade.errors import GraderError
+from rlgrade.sandbox.backends import Sandbox, environment
+from rlgrade.sandbox.launch import THREAD_VARIABLES, Files, end_process, write_files
+from rlgrade.sandbox.limits import Limits
+from rlgrade.sandbox.watchdog import CANCELLED, Watchdog
+
+KEPT_BYTES = 2**16
+# The mark tells code that failed from a sandbox that never ran it.
+PRELUDE = """
+import os, sys
+for name, value in {rlimits}.items():
+    import resource
+    hard = resource.getrlimit(getattr(resource, name))[1]
+    resource.setrlimit(getattr(resource, name), (value if hard < 0 else min(value, hard),) * 2)
+os.write(1, b"\\0\\n")
+job = os.path.dirname(os.getcwd())
+"""
+_IN_USE, _CHOOSING = Counter[int](), threading.Lock()
+
+
+@dataclass
+class Ended:
+    """`output` and `errors` are the ends of the two streams, and `breach` is the watchdog's."""
+
+    code: int
+    output: str
+    errors: str
+    breach: str | None
+
+
+def run_once(sandbox: Sandbox, code: str, files: Files, limits: Limits, seconds: float, cpus: int) -> Ended:
+    """`code` finds `files`, which it cannot change, in the folder that its variable `job` names."""
+    with (
+        tempfile.TemporaryDirectory(prefix="rlgrade-", ignore_cleanup_errors=True) as folder,
+        tempfile.TemporaryFile("a+b", buffering=0) as output,
+        tempfile.TemporaryFile("a+b", buffering=0) as errors,
+        _on_cpus(cpus),
+    ):
+        job = Path(folder).resolve()
+        write_files(job, files)
+        (scratch := job / "scratch").mkdir()
+        prelude = PRELUDE.format(rlimits=limits.rlimits() if sys.platform == "linux" else {})
+        command = sandbox.command([sys.executable, "-B", "-X", "utf8", "-P", "-c", prelude + code], job, limits)
+        env = dict(os.environ) if sandbox.backend == "none" else environment(scratch)
+        env |= dict.fromkeys(THREAD_VARIABLES, "1") | {"PYTHONHASHSEED": "0"}
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=errors,
+            env=env,
+            cwd=scratch,
+            start_new_session=True,
+        )
+        try:
+            watchdog = Watchdog(process.pid, limits, scratch, output)
+            watchdog.deadline = seconds
+            watchdog.start()
+            try:
+                process.wait()
+            finally:
+                watchdog.stop()
+        finally:
+            end_process(process)
+        if CANCELLED.is_set():
+            raise KeyboardInterrupt
+        ended = Ended(process.returncode, _tail(output), _tail(errors), watchdog.breach or watchdog.output_breach())
+        if not (os.fstat(output.fileno()).st_size or ended.breach):
+            raise GraderError(f"The sandbox did not start: {ended.errors.strip() or f'exit code {ended.code}'}")
+        return ended
+
+
+def _tail(file: IO[bytes]) -> str:
+    file.seek(max(0, os.fstat(file.fileno()).st_size - KEPT_BYTES))
+    return file.read(KEPT_BYTES).decode(errors="replace")
+
+
+@contextmanager
+def _on_cpus(count: int) -> Iterator[None]:
+    """Keep this thread, and so the process that it starts, to the cores that other jobs use least."""
+    if sys.platform != "linux":
+        yield
+        return
+    allowed = os.sched_getaffinity(0)
+    with _CHOOSING:
+        chosen = sorted(allowed, key=lambda cpu: (_IN_USE[cpu], (cpu + os.getpid()) % len(allowed)))[:count]
+        _IN_USE.update(chosen)
+    try:
+        os.sched_setaffinity(0, chosen)
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+        with _CHOOSING:
+            _IN_USE.subtract(chosen)
