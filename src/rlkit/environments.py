@@ -1,0 +1,112 @@
+"""What an episode is played in, and all about it that can change a reward."""
+
+import hashlib
+import io
+import sys
+import tempfile
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from rlgrade.errors import UsageError
+from rlkit import corridor
+from rlkit.episode import CORRIDOR
+
+# All of rlkit that an episode's sandbox has.
+RUNTIME = [Path(__file__).with_name(f"{name}.py") for name in ("__init__", "corridor", "episode", "network")]
+MAX_SCRIPT_MB = 64
+
+
+@dataclass
+class Environment:
+    """`name` is "corridor", a Gymnasium id, or the path of a script.
+
+    A script gets `arguments`, and finds `files` beside itself. `version` stands for whatever else it depends on.
+    """
+
+    name: str
+    horizon: int | None = None
+    wrappers: Sequence[str] = ()
+    arguments: Sequence[str] = ()
+    files: Sequence[str | Path] = ()
+    version: str = ""
+
+    def __post_init__(self) -> None:
+        self.name = CORRIDOR if str(self.name).lower() == CORRIDOR else str(self.name)
+        if self.is_script and (self.horizon or self.wrappers):
+            raise UsageError("A script sets its own horizon and wrappers. Give them to it as arguments.")
+        if not self.is_script and (self.arguments or self.files):
+            raise UsageError(f"Arguments and files are for a script, whose name ends in .py, and not for {self.name}.")
+        if self.name == CORRIDOR and self.wrappers:
+            raise UsageError("Wrappers are for a Gymnasium environment.")
+        paths = [Path(path) for path in (self.name, *self.files)] if self.is_script else []
+        if missing := [path for path in paths if not path.is_file()]:
+            raise UsageError(f"There is no file {missing[0]}.")
+        if len({path.name for path in paths}) < len(paths):
+            raise UsageError("A script and its files go into one folder, so each needs a name of its own.")
+        if sum(path.stat().st_size for path in paths) > MAX_SCRIPT_MB * 2**20:
+            raise UsageError(f"{self.name} and its files are larger than the limit of {MAX_SCRIPT_MB} MB.")
+        # Read once, so that an edit cannot fall between the key and the episode.
+        self.contents = {path.name: path.read_bytes() for path in paths}
+
+    @property
+    def is_script(self) -> bool:
+        return self.name.lower().endswith(".py")
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        return corridor.bounds(self.horizon) if self.name == CORRIDOR else None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What the episode itself is told."""
+        return {
+            "name": Path(self.name).name if self.is_script else self.name,
+            "script": self.is_script,
+            "horizon": self.horizon,
+            "wrappers": list(self.wrappers),
+            "arguments": list(self.arguments),
+            "version": self.version,
+        }
+
+    @cached_property
+    def script_digest(self) -> str:
+        return _digest([part for name in sorted(self.contents) for part in (name.encode(), self.contents[name])])
+
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        return ("numpy",) if self.is_script or self.name == CORRIDOR else ("numpy", "gymnasium")
+
+
+@cache
+def versions(libraries: tuple[str, ...]) -> dict[str, str]:
+    try:
+        found = {name: metadata.version(name) for name in libraries}
+    except metadata.PackageNotFoundError as error:
+        raise UsageError(
+            f"This needs {error.name}. Next: run `{sys.executable} -m pip install {error.name}`."
+        ) from None
+    runtime = _digest([file.read_bytes().replace(b"\r\n", b"\n") for file in RUNTIME])[:16]
+    return {"python": "{}.{}".format(*sys.version_info), "rlkit": runtime, **found}
+
+
+@cache
+def runtime_archive() -> bytes:
+    """Compiled, since each episode would otherwise compile it again."""
+    import py_compile
+
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive, tempfile.TemporaryDirectory(prefix="rlgrade-") as folder:
+        for file in RUNTIME:
+            name, compiled = f"rlkit/{file.name}", f"{folder}/compiled"
+            py_compile.compile(str(file), compiled, name, doraise=True)
+            archive.write(compiled, f"{name}c")
+    return content.getvalue()
+
+
+def _digest(parts: list[bytes]) -> str:
+    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()

@@ -1,0 +1,91 @@
+"""How an episode ended, and the ways of getting that from a seed."""
+
+import json
+import re
+import signal
+from collections.abc import Generator, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Protocol
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from rlgrade.errors import UsageError
+from rlgrade.results import explain, printable
+from rlkit.environments import Environment
+from rlkit.episode import Unplayable, play
+from rlkit.policy import Policy
+
+Count = Annotated[int, Field(ge=0, lt=2**53)]
+Status = Literal["ok", "crash", "timeout", "limit", "malformed"]
+# A dict of `status`, `reward`, `length`, `violations`, `detail` and `sandbox`. An "ok" reward may be NaN.
+Outcome = dict[str, Any]
+Finishing = Generator[tuple[int, Outcome], None, None]
+DETAIL_LENGTH = 300
+MAX_CANDIDATES = 100
+
+
+class Runner(Protocol):
+    def outcomes(self, seeds: Iterable[tuple[int, int]]) -> Finishing:
+        """From each (index, seed) to (index, outcome), as they finish. Closing it starts no more."""
+
+
+class Report(BaseModel):
+    """What a script prints."""
+
+    model_config = ConfigDict(strict=True)
+    reward: float
+    length: Count | None = None
+    violations: Count = 0
+
+
+@dataclass
+class InProcess:
+    """For code that is in a sandbox already, such as a graded assessment. It plays no scripts."""
+
+    policy: Policy
+    environment: Environment
+
+    def outcomes(self, seeds: Iterable[tuple[int, int]]) -> Finishing:
+        for index, seed in seeds:
+            try:
+                yield index, completed(play(self.policy.actor(seed), self.environment.settings, seed))
+            except Unplayable as cause:
+                raise UsageError(str(cause)) from None
+
+
+def failed(status: Status, detail: str) -> Outcome:
+    detail = printable(detail.strip()[:DETAIL_LENGTH])
+    return {"status": status, "reward": None, "length": None, "violations": 0, "detail": detail}
+
+
+def completed(report: dict[str, Any]) -> Outcome:
+    try:
+        return {"status": "ok", **Report.model_validate(report).model_dump(), "detail": ""}
+    except ValidationError as error:
+        return failed("malformed", explain(error))
+
+
+def last_report(output: str) -> dict[str, Any] | None:
+    """The last JSON object with a reward that starts a line. Whatever else was printed is passed over."""
+    for start in list(re.finditer(r"^\{", output, re.MULTILINE))[: -MAX_CANDIDATES - 1 : -1]:
+        with suppress(ValueError, RecursionError):
+            if "reward" in (report := json.JSONDecoder().raw_decode(output, start.start())[0]):
+                return dict(report)
+    return None
+
+
+def outcome_of(code: int, output: str, errors: str, breach: str | None, seconds: float) -> Outcome:
+    last_words = errors.strip().rpartition("\n")[2]
+    if breach == "timed out":
+        return failed("timeout", f"ran for more than {seconds:g} seconds")
+    if breach or (code and "MemoryError" in last_words):
+        return failed("limit", breach or "ran out of memory")
+    if code:
+        with suppress(ValueError):  # Both backends report a signal as a shell does.
+            return failed("crash", f"ended by {signal.Signals(-code if code < 0 else code - 128).name}")
+        return failed("crash", f"exit code {code}: {last_words}".removesuffix(": "))
+    if report := last_report(output):
+        return completed(report)
+    line = output.replace("\0", "").strip().rpartition("\n")[2]
+    return failed("malformed", f'printed no JSON such as {{"reward": 1.5}}. Its last line: {line or "none"}')

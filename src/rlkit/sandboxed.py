@@ -1,0 +1,109 @@
+"""Each episode in a sandbox of its own, on this machine's cores or on a cluster."""
+
+import json
+import math
+from collections.abc import Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import islice
+
+from rlgrade.errors import GraderError, UsageError
+from rlgrade.executors import other_versions, workers_at
+from rlgrade.sandbox.backends import Backend, Sandbox, choose
+from rlgrade.sandbox.limits import Limits
+from rlkit.environments import Environment, runtime_archive, versions
+from rlkit.episode import TASK
+from rlkit.outcomes import Finishing, Outcome, last_report, outcome_of
+from rlkit.policy import Policy
+
+START = "sys.path.insert(0, os.path.join(job, 'rlkit.zip')); from rlkit.episode import main; main(job)"
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """Of one episode."""
+
+    cpus: int = 2
+    memory_mb: int = 512
+    seconds: float = 300.0
+
+    def __post_init__(self) -> None:
+        if not (self.cpus >= 1 and self.memory_mb >= 128 and 0 < self.seconds < math.inf):
+            raise UsageError("An episode needs at least 1 CPU, 128 MB and a positive, finite number of seconds.")
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where episodes run. It has no bearing on their rewards."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    sandbox: Backend | None = None
+
+
+@dataclass
+class Sandboxed:
+    policy: Policy
+    environment: Environment
+    allowance: Allowance
+    place: Place
+
+    def outcomes(self, seeds: Iterable[tuple[int, int]]) -> Finishing:
+        environment, place = self.environment, self.place
+        terms = Terms(environment.libraries, versions(environment.libraries), place.sandbox)
+        files = {f"policy/{name}": content for name, content in self.policy.files.items()}
+        files |= {f"script/{name}": content for name, content in environment.contents.items()}
+        job = partial(_run_here, terms, files, environment.settings, self.allowance)
+        if not place.scheduler:
+            _sandbox(place.sandbox)
+        waiting, running = iter(seeds), dict[Future[Outcome], int]()
+        with workers_at(place.scheduler, place.jobs, terms.why_unfit) as workers:
+            while True:
+                # One more than can run, so that no core waits for us.
+                for index, seed in islice(waiting, max(0, workers.width() + 1 - len(running))):
+                    running[workers.executor.submit(job, seed)] = index
+                if not running:
+                    return
+                for future in sorted(wait(running, return_when=FIRST_COMPLETED).done, key=running.__getitem__):
+                    try:
+                        yield running.pop(future), future.result()
+                    except GeneratorExit:
+                        for spare in running:
+                            spare.cancel()
+                        return
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a machine needs, so that its rewards are those that the cache key stands for."""
+
+    libraries: tuple[str, ...]
+    versions: dict[str, str]
+    backend: Backend | None
+
+    def why_unfit(self) -> str | None:
+        try:
+            _sandbox(self.backend)
+            return other_versions(versions(self.libraries), self.versions)
+        except UsageError as error:
+            return str(error)
+
+
+@cache
+def _sandbox(backend: Backend | None) -> Sandbox:
+    return Sandbox(choose(backend))
+
+
+def _run_here(terms: Terms, files: dict[str, bytes], settings: Outcome, allowance: Allowance, seed: int) -> Outcome:
+    from rlgrade.sandbox.once import run_once
+
+    if reason := terms.why_unfit():  # A worker can join after the first look.
+        raise GraderError(f"A worker was refused. {reason}")
+    sandbox, limits = _sandbox(terms.backend), Limits(memory_mb=allowance.memory_mb)
+    files = files | {TASK: json.dumps([settings, seed]).encode(), "rlkit.zip": runtime_archive()}
+    ended = run_once(sandbox, START, files, limits, allowance.seconds, allowance.cpus)
+    if not settings["script"] and (cause := (last_report(ended.output) or {}).get("unplayable")):
+        raise UsageError(cause)
+    outcome = outcome_of(ended.code, ended.output, ended.errors, ended.breach, allowance.seconds)
+    return outcome | {"sandbox": sandbox.backend}
