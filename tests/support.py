@@ -17,7 +17,7 @@ import nbformat
 import psutil
 
 from rlgrade.audit.variants import edited
-from rlgrade.course import SUBMISSION_FILES, Project
+from rlgrade.course import SUBMISSION_FILES, Project, projects
 from rlgrade.judge.session import Session
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -30,6 +30,7 @@ STAGE_ONE = SOLUTION.partition("@jax.jit\ndef log_probability")[0] + TEMPLATE.pa
 REPORT = (PROJECT.model_submission / "report.md").read_text("utf-8")
 CRITERIA = list(PROJECT.settings.criteria)
 LOOP = Project(ROOT, "learning-loop")
+PROJECTS = projects(ROOT)
 SOURCES = ["src", "projects", "assessments", "learner_template", "reference", "reports", "handout", "docs"]
 SOURCES += ["pyproject.toml", "README.md", ".gitignore"]
 # A background job inherits an ignored SIGINT. A preexec_fn could deadlock, once a test has started JAX's threads.

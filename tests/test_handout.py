@@ -8,7 +8,7 @@ import zipfile
 from pathlib import PurePosixPath
 
 import pytest
-from support import LOOP, PROJECT, SOLUTION, copy_course, copy_submission, new_environment, python, run, write
+from support import LOOP, PROJECT, PROJECTS, SOLUTION, copy_course, copy_submission, new_environment, python, run, write
 
 pytestmark = pytest.mark.xdist_group("handout")
 FOLDER = f"projects/{PROJECT.name}"
@@ -47,7 +47,7 @@ def test_it_holds_no_reference_key_or_solving_code(texts):
         for statement in function.body
     ]
     secrets = {line for line in map(ast.unparse, bodies) if len(line) > 45 and line[0] not in "'\""}
-    secrets |= {entry["hint"] for project in (PROJECT, LOOP) for entry in project.answer_key().values()}
+    secrets |= {entry["hint"] for project in PROJECTS for entry in project.answer_key().values()}
     everything = "\n".join(texts.values()).replace('\\"', "'").replace('"', "'")
     assert len(secrets) > 100 and [secret for secret in secrets if secret in everything] == []
     assert "[x] (" not in everything

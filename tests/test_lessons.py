@@ -11,14 +11,14 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
-from support import LOOP, PROJECT, ROOT, write
+from support import PROJECTS, ROOT, write
 
 from rlgrade.errors import GraderError, UsageError
 from rlgrade.judge.shapes import LESSON_SEEDS
 from rlgrade.render.site import build_site
 
 pytestmark = pytest.mark.xdist_group("lessons")
-OWNERS = {f"rl-0{number}": PROJECT if number < 5 else LOOP for number in range(1, 9)}
+OWNERS = {file.stem: project for project in PROJECTS for file in sorted(project.folder.glob("lessons/*.ipynb"))}
 LESSONS = list(OWNERS)
 LESSON_PAGES = {name: f"projects/{project.name}/lessons/{name}.html" for name, project in OWNERS.items()}
 TRACKS = [
@@ -27,7 +27,7 @@ TRACKS = [
         f"projects/{project.name}/README.html",
         project.settings.brief.replace(".md", ".html"),
     ]
-    for project in (PROJECT, LOOP)
+    for project in PROJECTS
 ]
 PAGES = [page for track in TRACKS for page in track]
 each_lesson = pytest.mark.parametrize("name", LESSONS)
@@ -100,10 +100,10 @@ def defined(tree):
     return {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.ClassDef)}
 
 
-@pytest.mark.parametrize("project", [PROJECT, LOOP], ids=lambda project: project.name)
+@pytest.mark.parametrize("project", PROJECTS, ids=lambda project: project.name)
 def test_the_lessons_cover_each_stage_once(project):
     names = [name for name in LESSONS if OWNERS[name] == project]
-    assert sorted(file.stem for file in project.folder.glob("lessons/*.ipynb")) == names
+    assert [f"rl-{number:02}" for number in range(1, len(LESSONS) + 1)] == LESSONS
     stages = [stage for name in names for stage in notebook(name).metadata.rlgrade.stages]
     assert stages == list(range(1, len(project.settings.stages) + 1))
 

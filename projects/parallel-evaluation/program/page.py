@@ -1,0 +1,122 @@
+"""An answer as JSON, as a page and in a few lines."""
+
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlgrade import store
+from rlgrade.render.sections import Section, table, write_page
+from rlgrade.results import Chart, Series
+from rlkit.answer import Answer
+
+ANSWER, PAGE = "answer.json", "index.html"
+NOT_ON_THE_PAGE = {"ran", "cached", "seconds"}
+POINTS, BINS, FAILURES_LISTED = 120, 24, 50
+EVERY_EPISODE_FAILED = 4
+
+
+def write(course: Path, out: Path, model: Any, answer: Answer) -> None:
+    """The answer comes last, so whoever waits for it finds the page too."""
+    if not _is_drawn(out, answer):
+        (out / ANSWER).unlink(missing_ok=True)
+        sections = [_result(answer), *_charts(model, answer), _failures(answer), _conditions(answer)]
+        write_page(course, out / PAGE, f"An evaluation in {answer.environment['name']}", notes(answer), sections)
+    store.save(out / ANSWER, answer)
+
+
+def exit_code(answer: Answer) -> int:
+    return EVERY_EPISODE_FAILED * (len(answer.failures) == answer.episodes)
+
+
+def headline(answer: Answer) -> str:
+    if not (interval := answer.interval):
+        return f"No mean over {answer.episodes} episodes."
+    return (
+        f"Mean {answer.mean:.6g} over {answer.episodes} episodes, {len(answer.failures)} failed. "
+        f"{interval.confidence * 100:g}% {interval.method}: {interval.low:.6g} to {interval.high:.6g}."
+    )
+
+
+def why_stopped(answer: Answer) -> str:
+    if answer.stopped == "fixed count" or not answer.interval:
+        return "The count was fixed beforehand."
+    cause = "narrow enough" if answer.stopped == "width" else "still too wide, and the budget was spent"
+    return f"It stopped when the interval was {cause}: {answer.interval.width:.4g}, for {answer.target_width:g}."
+
+
+def notes(answer: Answer) -> list[str]:
+    first = [f"The first failure is a {one.cause}: {one.detail}" for one in answer.failures[:1]]
+    return [*answer.notes, *first, *["Episodes ran WITHOUT a sandbox."] * ("none" in answer.sandboxes)]
+
+
+def _is_drawn(out: Path, answer: Answer) -> bool:
+    """Drawing takes longer than all the rest of a cached evaluation."""
+    with suppress(OSError, ValueError):
+        old = Answer.model_validate_json((out / ANSWER).read_bytes())
+        same = old.model_dump(exclude=NOT_ON_THE_PAGE) == answer.model_dump(exclude=NOT_ON_THE_PAGE)
+        return same and (out / PAGE).is_file()
+    return False
+
+
+def _result(answer: Answer) -> Section:
+    lengths = [length for length in answer.lengths if length is not None]
+    figures = {"Variance": answer.variance, "Lowest": min(answer.scores, default=None)}
+    figures |= {
+        "Highest": max(answer.scores, default=None),
+        "Mean length": float(np.mean(lengths)) if lengths else None,
+    }
+    row = ["none" if value is None else f"{value:.6g}" for value in figures.values()]
+    return Section("Result", [headline(answer), why_stopped(answer)], tables=[table("Scores", list(figures), [row])])
+
+
+def _charts(model: Any, answer: Answer) -> list[Section]:
+    scores, interval = answer.scores, answer.interval
+    if not interval or len(scores) < 2:
+        return []
+    completed = [reward for reward in answer.rewards if reward is not None]
+    edges = np.histogram_bin_edges(scores, BINS)
+    bars = [Series(label="completed", x=list(edges), y=list(np.histogram(completed, edges)[0]), style="bars")]
+    if answer.failures and answer.failure_score is not None:
+        bars.append(Series(label="failed", x=[answer.failure_score], y=[len(answer.failures)], style="points"))
+    histogram = Chart(title="How often each return came", x_label="return", y_label="episodes", series=bars)
+    counts = np.unique(np.linspace(min(10, len(scores) // 2 + 1), len(scores), POINTS).round().astype(int))
+    alpha = 1 - interval.confidence
+    if answer.target_width and answer.bounds:
+        lows, highs = np.array(model.confidence_sequence(scores, list(answer.bounds), alpha))[:, counts - 1]
+        text = "A confidence sequence holds at every count at once, so it is fair to stop when it looks good."
+    else:
+        summaries = [model.mean_interval(scores[:count], alpha) for count in counts]
+        lows, highs = ([summary[end] for summary in summaries] for end in ("low", "high"))
+        text = "A t-interval holds for one count that was fixed beforehand. Only the last of these is a result."
+    curves = {"high": highs, "mean": np.cumsum(scores)[counts - 1] / counts, "low": lows}
+    series = [Series(label=label, x=list(counts), y=list(values)) for label, values in curves.items()]
+    narrowing = Chart(
+        title=f"The {interval.method}", x_label="episodes, in seed order", y_label="return", series=series
+    )
+    return [Section("Rewards", [], [histogram]), Section("The interval as it narrows", [text], [narrowing])]
+
+
+def _failures(answer: Answer) -> Section:
+    if not answer.failures:
+        return Section("Failures", ["No episode failed."])
+    causes = Counter(one.cause for one in answer.failures).most_common()
+    rows = [[str(one.episode), str(one.seed), one.cause, one.detail] for one in answer.failures[:FAILURES_LISTED]]
+    tables = [
+        table("By cause", ["Cause", "Episodes"], ([cause, str(count)] for cause, count in causes)),
+        table(f"The first {len(rows)}; {ANSWER} has all", ["Episode", "Seed", "Cause", "Detail"], rows),
+    ]
+    return Section("Failures", [], tables=tables)
+
+
+def _conditions(answer: Answer) -> Section:
+    values = {"weights, SHA-256": answer.weights_sha256, "root seed": answer.seed, "bounds": answer.bounds}
+    values |= {key: value for key, value in answer.environment.items() if value} | {"sandbox": answer.sandboxes}
+    rows = (
+        [key, ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)]
+        for key, value in values.items()
+        if value is not None
+    )
+    return Section("Conditions", [], tables=[table("What was run", ["Setting", "Value"], rows)])
