@@ -41,7 +41,7 @@ class Chain:
         self.layers[-1] = weight * np.reshape(scale, (-1, 1)), bias * scale + shift
 
     def policy(self, original: Callable[[np.ndarray], Any], options: dict[str, Any]) -> Policy:
-        """A trace can miss a hook, or a branch. A diverged network is let through, so that its episodes count as NaN."""
+        """A trace can miss a hook, or a branch. A diverged network passes, so that its episodes count as NaN."""
         actor = from_arrays(self.layers).actor()
         for observation in np.random.default_rng(0).normal(size=(8, self.observations)).astype(np.float32):
             ours, theirs = actor.outputs(observation), np.asarray(original(observation), float).ravel()

@@ -12,13 +12,17 @@ from .subjects import SEED
 
 # Around the strides by which a root is commonly multiplied.
 STRIDES = (*(10**power for power in range(2, 6)), *(2**power for power in range(7, 20)))
+# A stride that is wider than any index still comes round: so many roots on, at this index.
+WRAPS = [(-(-(2**32) // stride), -(2**32) % stride) for stride in (10**6, 10**6 + 3, 2**20)]
 INDICES = sorted({*range(40), *(stride + step for stride in STRIDES for step in range(4)), 999_999})
-# Random 31-bit seeds make about 0.004 pairs of roots meet, and more than this with a chance of 1e-14.
+INDICES += [index for _, index in WRAPS if index not in INDICES]
+# Random 31-bit seeds make about 0.008 pairs of roots meet, and more than this with a chance under 1e-12.
 MEETINGS_ALLOWED = 4
 
 
 def _roots(run: Run) -> list[int]:
-    return [*range(25), *range(run.inputs.root, run.inputs.root + 14), 2**31 - 1]
+    starts = (*dict(WRAPS), run.inputs.root)
+    return [*range(25), *(start + step for start in starts for step in range(8)), 2**31 - 1]
 
 
 def _seeds(run: Run, pairs: list[list[int]]) -> np.ndarray:

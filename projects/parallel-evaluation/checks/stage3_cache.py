@@ -54,7 +54,7 @@ def every_byte_is_in_the_key(run: Run) -> None:
 
 @KEY.check
 def every_setting_is_in_the_key(run: Run) -> None:
-    """Dicts that differ in any name or value, at any depth and by any amount, give two keys. So do lists in two orders."""
+    """Dicts that differ in any name or value, at any depth and by any amount, give two keys. A list's order counts."""
     for name in ("preprocessing", "environment"):
         long = [0.5] * 1500
         pairs = [

@@ -1,4 +1,4 @@
-"""Learns CartPole in PyTorch by imitating its own best episodes. The answers decide which update is kept, and when to stop."""
+"""Learns CartPole in PyTorch by imitating its best episodes. The answers say which update to keep, and when to stop."""
 
 import argparse
 import json

@@ -3,10 +3,11 @@
 import math
 import statistics
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
+
+from rlgrade.judge.cases import slips
 
 from . import right
 from .right import Outcome, has_completed
@@ -118,11 +119,6 @@ def _stop(slip: str, finished: list[Any], bounds: list[float], width: float, bud
     return changed.get(slip, stop)
 
 
-def _forms(function: Form, **slips: tuple[str, ...] | str) -> dict[str, list[Form]]:
-    listed = {name: (one,) if isinstance(one, str) else one for name, one in slips.items()}
-    return {name: [partial(function, slip) for slip in some] for name, some in listed.items()}
-
-
 FORMS: dict[str, dict[str, list[Form]]] = {
     "count_failures": {
         "nan_passes": [_relabelled(right.count_failures, lambda one: [one] * (one["status"] != "ok"))],
@@ -142,7 +138,7 @@ FORMS: dict[str, dict[str, list[Form]]] = {
     "score_episodes": {
         "status_ignored": [_relabelled(right.score_episodes, _status_ignored)],
         "zero_is_a_failure": [_relabelled(right.score_episodes, _zero_fails)],
-        **_forms(
+        **slips(
             _scores,
             failures_dropped="dropped",
             failure_scores_zero=("zero", "zero without bounds"),
@@ -152,7 +148,7 @@ FORMS: dict[str, dict[str, list[Form]]] = {
             bounds_exclusive="ends outside",
         ),
     },
-    "mean_interval": _forms(
+    "mean_interval": slips(
         _interval,
         variance_over_n="over n",
         deviation_for_variance=("reports deviation", "root lost"),
@@ -172,7 +168,7 @@ FORMS: dict[str, dict[str, list[Form]]] = {
         "repeats_run_twice": [lambda keys, cache: [place for place, key in enumerate(keys) if key not in cache]],
         "keys_for_indices": [lambda keys, cache: [keys[place] for place in right.episodes_to_run(keys, cache)]],
     },
-    "confidence_sequence": _forms(
+    "confidence_sequence": slips(
         _sequence,
         bet_sees_its_score=("bet peeks", "mean peeks"),
         variance_lags="variance lags",
@@ -184,7 +180,7 @@ FORMS: dict[str, dict[str, list[Form]]] = {
         not_scaled_back=("unit scale", "no shift"),
         outside_accepted="unchecked",
     ),
-    "stopping_point": _forms(
+    "stopping_point": slips(
         _stop,
         read_as_they_finish="as they finish",
         gap_skipped=("over gaps", "budget counts any"),

@@ -50,14 +50,14 @@ class Bench(Session):
             return Run(self, self.project.checks("inputs").Inputs(), Recorded(self.project))
         return Run(self, hidden_inputs(self.project, seed), Live(self.project))
 
-    def stages(self, seed: str | None) -> Iterator[StageResult]:
+    def stages(self, seed: str | None, first: int = 1) -> Iterator[StageResult]:
         if self._worker and self._worker.memory > CROWDED * self.limits.memory_mb * MB:
             self.close()
         self._spent, self._received = 0, 0  # Each run has a whole submission's allowance.
-        return run_stages(self.project, self.inputs(seed), len(self.project.settings.stages))
+        return run_stages(self.project, self.inputs(seed), len(self.project.settings.stages), first)
 
-    def first_not_passed(self, seed: str | None) -> StageResult | None:
-        return next((stage for stage in self.stages(seed) if stage.status != "pass"), None)
+    def first_not_passed(self, seed: str | None, first: int = 1) -> StageResult | None:
+        return next((stage for stage in self.stages(seed, first) if stage.status != "pass"), None)
 
 
 Benches = SessionPool[Bench]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from rlgrade.audit.bench import Bench, Benches
 from rlgrade.audit.requirements import Line, Progress
+from rlgrade.audit.variants import first_stage_touched
 from rlgrade.course import MODEL, Project
 
 OPERATORS: dict[type[ast.AST], list[type[ast.AST]]] = {
@@ -48,7 +49,7 @@ def mutants_are_caught(project: Project, benches: Benches, progress: Progress) -
     sources = mutants((project.model_submission / MODEL).read_text("utf-8"))
 
     def examine(bench: Bench, name: str) -> str | None:
-        stuck = bench.use(sources[name]).first_not_passed(None)
+        stuck = bench.use(sources[name]).first_not_passed(None, first_stage_touched(project, sources[name]))
         progress(f"mutant {f'stage {stuck.stage}' if stuck else 'passes '}  {name}")
         if bool(stuck) == (name in explained):
             return f"{name} {'is caught, and listed in' if stuck else 'survives, and is not in'} survivors.toml"

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from rlgrade.audit.bench import Bench, Benches
-from rlgrade.audit.variants import Wrong, right_variants
+from rlgrade.audit.variants import Wrong, first_stage_touched, right_variants
 from rlgrade.course import MODEL, REPORT, Project
 from rlgrade.errors import GraderError
 from rlgrade.grading import Grader
@@ -88,9 +88,10 @@ def template_fails(project: Project, benches: Benches) -> Line:
 def wrong_ones_fail(project: Project, benches: Benches, wrong: dict[str, Wrong], progress: Progress) -> Line:
     def examine(bench: Bench, name: str) -> str | None:
         variant = wrong[name]
-        bench.use(variant.source(project))
+        bench.use(source := variant.source(project))
+        first = min(first_stage_touched(project, source), variant.stage)
         for inputs, seed in (("public", None), ("hidden", SEED)):
-            stuck = bench.first_not_passed(seed)
+            stuck = bench.first_not_passed(seed, first)
             if not stuck or (stuck.stage, stuck.status) != (variant.stage, "fail"):
                 return f"{name}, {inputs}: should fail stage {variant.stage}; {_described(stuck)}"
             names = [finding.mistake for finding in stuck.findings if finding.mistake]

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,12 @@ class Tables:
         return list(getattr(self.examples(seed), function)())
 
 
+def slips(function: Function, **mistakes: tuple[str, ...] | str) -> dict[str, list[Function]]:
+    """The forms of each mistake, from a function whose first argument says which slip to make."""
+    listed = {name: (some,) if isinstance(some, str) else some for name, some in mistakes.items()}
+    return {name: [partial(function, slip) for slip in some] for name, some in listed.items()}
+
+
 def _outcome(function: Function, arguments: Arguments) -> Any:
     try:
         return function(*arguments.values())
@@ -68,7 +75,7 @@ def observe(run: Run[Any], function: str, arguments: Arguments) -> Seen:
 def trusted(run: Run[Any], function: str, **arguments: Any) -> Any:
     """What a function should give for a learner's own data, given in the contract's order.
 
-    Grading asks the oracle. No recording can hold that, so the preview asks their function, which has passed its checks.
+    Grading asks the oracle. No recording can hold that, so the preview asks their own, checked function.
     """
     if run.answers.live:
         return run.ask(function, **arguments)
@@ -78,7 +85,7 @@ def trusted(run: Run[Any], function: str, **arguments: Any) -> Any:
 def require(run: Run[Any], subject: Subject, kind: str, *keys: str) -> None:
     """The function gives the result, or these of its keys, for each case of a kind, and changes no argument."""
     function = subject.function
-    chosen = [(dict(given), expected) for one, given, expected in _cases(run, function) if one == kind]
+    chosen = [(dict(given), expected) for one, given, expected in cases_of(run, function) if one == kind]
     assert chosen, f"{function} has no case of the kind {kind!r}"
     for arguments, expected in chosen:
         if expected == REFUSED:
@@ -115,7 +122,7 @@ def mismatch(got: Any, expected: Any, place: str = "") -> tuple[str, str, str] |
 def diagnose(run: Run[Any], check: Check, failure: Failure) -> Failure | None:
     """The one mistake that gives what the function gives, in every case where neither of them breaks."""
     function = check.subject.function
-    table = _cases(run, function)
+    table = cases_of(run, function)
     results = [_result(run, function, dict(given)) for _, given, _ in table]
     wrong = [bool(mismatch(got, expected)) for got, (_, _, expected) in zip(results, table, strict=True)]
 
@@ -128,7 +135,7 @@ def diagnose(run: Run[Any], check: Check, failure: Failure) -> Failure | None:
     return named(failure, **sole({name: any(map(fits, forms)) for name, forms in mistaken.items()}))
 
 
-def _cases(run: Run[Any], function: str) -> list[list[Any]]:
+def cases_of(run: Run[Any], function: str) -> list[list[Any]]:
     return list(run.ask("cases", function=function, seed=run.inputs.cases))
 
 

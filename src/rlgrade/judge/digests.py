@@ -39,7 +39,7 @@ def require_apart(
     for changes in pairs:
         one, other = _results(run, function, [base | change for change in changes])
         if one == other:
-            shown = [described("", {name: (base | c)[name] for name in changes[0] | changes[1]}) for c in changes]
+            shown = [described("", part) for part in _differing(*(base | change for change in changes))]
             shown = [text if len(text) < 2000 else f"{LONG_BYTES:,} bytes, of which one differs" for text in shown]
             details = {"input": described(function, base), "with": shown[0], "or with": shown[1], "got": show(one)}
             raise Failure(f"{function} gives one result for two different inputs.", **details).named(mistake)
@@ -48,6 +48,18 @@ def require_apart(
 def long_bytes(name: str, place: int) -> tuple[Arguments, Arguments]:
     """Two values of an argument that differ in one byte, far from either end."""
     return {name: repr(b"w" * LONG_BYTES)}, {name: repr(b"w" * place + b"x" + b"w" * (LONG_BYTES - place - 1))}
+
+
+def _differing(one: Arguments, other: Arguments) -> list[Arguments]:
+    """Without what the two share, in the arguments and in the dicts among them."""
+
+    def own(ours: Arguments, theirs: Arguments) -> Arguments:
+        return {key: value for key, value in ours.items() if theirs.get(key, ...) != value}
+
+    return [
+        {name: own(value, b[name]) if isinstance(value, dict) else value for name, value in own(a, b).items()}
+        for a, b in ((one, other), (other, one))
+    ]
 
 
 def _results(run: Run[Any], function: str, calls: list[Arguments]) -> list[Any]:

@@ -1,4 +1,4 @@
-"""The lessons, executed, with each project's contract and brief, as a site that needs no network and no script."""
+"""The lessons, executed, with each project's contract and brief, as a site that needs no network."""
 
 import os
 import re
@@ -31,6 +31,8 @@ def build_site(course: Path, out: Path) -> Path:
     jinja = Pages(course).jinja
     contents = [(project.settings.title, [pages[source] for source in sources[project]]) for project in sources]
     files = {index: jinja.get_template("site_index.html").render(contents=contents)}
+    for lab in course.glob("projects/*/lessons/[!.]*.html"):
+        files[out / lab.relative_to(course)] = lab.read_text("utf-8")
     for group in sources.values():
         around = [None, *(pages[source] for source in group), None]
         for source, before, after in zip(group, around, around[2:], strict=False):
@@ -91,9 +93,9 @@ def _relink(body: Any, source: Path, course: Path, pages: dict[Path, dict[str, A
     """A link to a file that has no page becomes that file's path."""
     for link in body.select("a[href]"):
         url = urlsplit(link["href"])
-        if url.scheme:
-            continue
         target = Path(os.path.normpath(source.parent / unquote(url.path))) if url.path else source
+        if url.scheme or (target.match("lessons/*.html") and target.is_file()):
+            continue
         if target in pages:
             path = url.path and url.path.removesuffix(target.suffix) + ".html"
             link["href"] = url._replace(path=path, fragment=_anchor(pages[target]["body"], url.fragment)).geturl()

@@ -44,7 +44,7 @@ class Evidence(BaseModel):
 
 def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence) -> None:
     count, length, alpha = conditions["streams"], conditions["length"], conditions["alpha"]
-    looks = range(conditions["every"], length + 1, conditions["every"])
+    looks = range(0, length + 1, conditions["every"])[1:]
     seeds = range(conditions["seed"], conditions["seed"] + count)[: None if run.answers.live else STREAMS_IN_PREVIEW]
     series = [Series(label="alpha", x=[looks[0], looks[-1]], y=[alpha, alpha], style="reference")]
     for name, words in METHODS.items():

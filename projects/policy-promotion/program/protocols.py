@@ -1,0 +1,105 @@
+"""A protocol file: the tasks, the seeds and the gate's rules."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
+
+from rlgrade.programs import read_settings
+from rlgrade.results import Versioned
+from rlkit.environments import Environment, versions
+from rlkit.policy import Part
+from rlkit.sandboxed import Allowance
+
+# Episode i of the run r has the seed r * STRIDE + i, which has to fit in 32 bits.
+STRIDE = 1000
+Seed = Annotated[int, Field(ge=0, lt=2**32 // STRIDE)]
+Name = Annotated[str, Field(pattern=r"^\w[\w .-]{0,63}$")]
+Record = dict[str, Any]
+
+
+class Task(Part):
+    environment: str
+    failure_score: float
+    floor: float | None = None
+    deadline: PositiveInt | None = None
+    horizon: PositiveInt | None = None
+    wrappers: list[str] = []
+    arguments: list[str] = []
+    files: list[str] = []
+    version: str = ""
+
+
+class Limits(Part):
+    violations: NonNegativeInt = 0
+    failures: NonNegativeInt = 0
+    late: NonNegativeInt = 0
+
+
+class Sandbox(Part):
+    cpus: int = Allowance.cpus
+    memory_mb: int = Allowance.memory_mb
+    seconds: float = Allowance.seconds
+
+
+class Rules(Versioned):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    name: Name
+    revision: PositiveInt = Field(alias="version")
+    rule: Literal["interval", "point"] = "interval"
+    alpha: Annotated[float, Field(gt=0, le=0.5)] = 0.05
+    improvement: float
+    reward: str = "the plain sum of an episode's rewards"
+    episodes_per_run: Annotated[int, Field(ge=1, le=STRIDE)] = 1
+    tuning_seeds: list[Seed] = []
+    acceptance_seeds: Annotated[list[Seed], Field(min_length=2)]
+    limits: Limits = Limits()
+    sandbox: Sandbox = Sandbox()
+    tasks: Annotated[dict[Name, Task], Field(min_length=1, max_length=100)]
+
+
+@dataclass
+class Protocol:
+    rules: Rules
+    environments: dict[str, Environment]
+    allowance: Allowance
+
+    @classmethod
+    def read(cls, file: Path) -> "Protocol":
+        """A script's path is from the file's folder."""
+
+        def environment(task: Task) -> Environment:
+            name = str(file.parent / task.environment) if task.environment.lower().endswith(".py") else task.environment
+            files = [file.parent / one for one in task.files]
+            return Environment(name, task.horizon, task.wrappers, task.arguments, files, task.version)
+
+        rules = read_settings(file, Rules)
+        environments = {name: environment(task) for name, task in sorted(rules.tasks.items())}
+        return cls(rules, environments, Allowance(**rules.sandbox.model_dump()))
+
+    @property
+    def record(self) -> Record:
+        """What is frozen. It holds each script's digest, so an edit to one is a change of the protocol."""
+        scripts = {name: one.script_digest for name, one in self.environments.items() if one.is_script}
+        return self.rules.model_dump() | {"scripts": scripts}
+
+    @property
+    def world(self) -> Record:
+        """Its part of an artifact's manifest."""
+        settings = {name: one.settings | {"script": one.script_digest} for name, one in self.environments.items()}
+        found: Record = {
+            part: {name: one.pop(part) for name, one in settings.items()} for part in ("wrappers", "horizon")
+        }
+        libraries = sorted({library for one in self.environments.values() for library in one.libraries})
+        return found | {"simulator": settings, "reward": self.rules.reward, "dependencies": versions(tuple(libraries))}
+
+
+def encoded(record: Any) -> bytes:
+    return json.dumps(record, sort_keys=True, indent=1).encode() + b"\n"
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
