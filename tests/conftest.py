@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
@@ -22,6 +23,15 @@ def shared_compilations(tmp_path_factory):
         for name in [name for name in os.environ if name in ("JAX_ENABLE_X64", "XLA_FLAGS")]:
             patch.delenv(name)
         yield
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    from dask_cluster import Cluster
+
+    (tmp_path / "cluster").mkdir()
+    with ExitStack() as stack:
+        yield Cluster(stack, tmp_path / "cluster")
 
 
 @pytest.fixture(scope="module")

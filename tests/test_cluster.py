@@ -1,43 +1,16 @@
-"""A real Dask scheduler and worker processes, on loopback."""
+"""Grading on a Dask cluster."""
 
-import json
 import os
 import shutil
-import subprocess
-import sys
-from contextlib import ExitStack
 
 import psutil
-import pytest
-from distributed import Client
 from support import PROJECT, REPORT, ROOT, STAGE_ONE, copy_course, grade, is_alive, results, start_grading, until, write
 
 SLOW = {"a/report.md": REPORT, "slow/my_model.py": "import time\ntime.sleep(4)\n"}
-ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
-class Cluster:
-    def __init__(self, stack, folder):
-        self.stack, self.folder, self.workers, file = stack, folder, [], folder / "scheduler.json"
-        self.scheduler = self.start("scheduler", "--port", "0", "--scheduler-file", file)
-        until(lambda: file.exists() and file.read_text().strip().endswith("}"), self.scheduler)
-        self.address = json.loads(file.read_text())["address"]
-
-    def start(self, *arguments, **environment):
-        command = [sys.executable, "-m", "dask", *map(str, arguments), *ON_LOOPBACK]
-        options = {"cwd": self.folder, "env": os.environ | {"TMPDIR": str(self.folder)} | environment}
-        process = self.stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL, **options))
-        self.stack.callback(process.kill)
-        return process
-
-    def add_workers(self, count, **environment):
-        for _ in range(count):
-            self.workers.append(self.start("worker", self.address, "--nthreads", 1, "--no-nanny", **environment))
-        with Client(self.address) as client:
-            client.wait_for_workers(len(self.workers), timeout=120)
-
-    def busy_worker(self):
-        return next((worker for worker in self.workers if runs_a_submission(worker)), None)
+def busy_worker(cluster):
+    return next((worker for worker in cluster.workers if runs_a_submission(worker)), None)
 
 
 def runs_a_submission(worker):
@@ -45,12 +18,6 @@ def runs_a_submission(worker):
         return any("rlgrade.worker" in child.cmdline() for child in psutil.Process(worker.pid).children(True))
     except psutil.Error:
         return False
-
-
-@pytest.fixture
-def cluster(tmp_path):
-    with ExitStack() as stack:
-        yield Cluster(stack, write(tmp_path / "cluster", {}))
 
 
 def timeless(out):
@@ -64,7 +31,7 @@ def test_results_equal_the_local_ones_even_when_a_worker_is_killed(tmp_path, clu
     )
     cluster.add_workers(2)
     with start_grading(folder, tmp_path / "remote", "--seed", 1, "--scheduler", cluster.address) as grader:
-        busy = until(cluster.busy_worker, grader)
+        busy = until(lambda: busy_worker(cluster), grader)
         sandboxed = psutil.Process(busy.pid).children(True)
         busy.kill()
         said = grader.stdout.read()
@@ -79,7 +46,7 @@ def test_without_its_scheduler_a_run_stops_clearly_and_resumes(tmp_path, cluster
     cluster.add_workers(2)
     impatient = os.environ | {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "3s"}
     with start_grading(folder, out, "--scheduler", cluster.address, env=impatient) as grader:
-        until(lambda: (out / "results/a.json").exists() and cluster.busy_worker(), grader)
+        until(lambda: (out / "results/a.json").exists() and busy_worker(cluster), grader)
         cluster.scheduler.kill()
         said = grader.stdout.read()
     assert grader.returncode == 3 and f"{cluster.address} is gone" in said and "Traceback" not in said
