@@ -1,10 +1,9 @@
 """The halves of the checks that run beside the learner's code. They call it and report; they judge nothing."""
 
-from . import startup  # noqa: F401  (must configure XLA before JAX starts)
+from rlkit.jax_worker import environment
 
 # isort: split
-from . import recompilation  # noqa: F401
-from .assessment import alone, environment, task
+from .assessment import alone, task
 from .model import (
     declared,
     evaluate,

@@ -5,21 +5,16 @@ import re
 from rlgrade.judge.check import Subject
 from rlgrade.judge.diagnosis import named
 from rlgrade.judge.failure import Failure, Raised, Unreadable, WrongShape, WrongType
+from rlgrade.judge.tracing import tracing_signs
 
 from ..subjects import EVALUATE, LOG_PROBABILITY, RESET, ROLLOUT, STEP, TRAIN
 
-CONVERSIONS = ("ConcretizationTypeError", "TracerArrayConversionError", "TracerIntegerConversionError")
 NOT_STATIC = re.compile(r"(?s)as an abstract array.*<class 'str'>|was not hashable.*Tracer")
 
 
 def diagnose_exception(failure: Raised) -> Failure | None:
-    return named(
-        failure,
-        python_branch_on_traced_value=failure.kind == "TracerBoolConversionError",
-        traced_value_made_concrete=failure.kind in CONVERSIONS or "sequences of concrete values" in failure.summary,
-        setting_not_static=failure.kind == "TypeError" and bool(NOT_STATIC.search(failure.summary)),
-        array_changed_in_place=failure.kind == "TypeError" and "JAX arrays are immutable" in failure.summary,
-    )
+    not_static = failure.kind == "TypeError" and bool(NOT_STATIC.search(failure.summary))
+    return named(failure, **tracing_signs(failure), setting_not_static=not_static)
 
 
 def diagnose_unreadable(failure: Unreadable) -> Failure | None:

@@ -1,0 +1,15 @@
+"""What JAX's exceptions say about code that was written as if it ran on ordinary values."""
+
+from rlgrade.judge.failure import Raised
+
+CONVERSIONS = ("ConcretizationTypeError", "TracerArrayConversionError", "TracerIntegerConversionError")
+
+
+def tracing_signs(failure: Raised) -> dict[str, bool]:
+    """A project that uses these has the three names in its mistakes.toml."""
+    kind, text = failure.kind, failure.summary
+    return {
+        "python_branch_on_traced_value": kind == "TracerBoolConversionError",
+        "traced_value_made_concrete": kind in CONVERSIONS or "sequences of concrete values" in text,
+        "array_changed_in_place": kind == "TypeError" and "JAX arrays are immutable" in text,
+    }
