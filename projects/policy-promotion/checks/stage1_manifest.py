@@ -6,6 +6,7 @@ from rlgrade.judge.cases import cases_of, require
 from rlgrade.judge.digests import long_bytes, require_apart, require_blind_to_order, require_repeatable
 
 from .inputs import Run
+from .key_order import require_with_keys_reversed
 from .subjects import CHANGED, DIGEST
 
 
@@ -27,7 +28,7 @@ def any_change_gives_another_digest(run: Run) -> None:
     weights = {"weights": repr(b"a")}, {"weights": repr(b"b")}
     require_apart(run, DIGEST.function, base, "weights_not_in_digest", weights, long_bytes("weights", 150_001))
     changes = dict.fromkeys([*base["manifest"], "frame_skip"], 4) | {"kind": "checkpoint"}
-    pairs = [({}, {"manifest": base["manifest"] | {field: value}}) for field, value in changes.items()]
+    pairs: list[Any] = [({}, {"manifest": base["manifest"] | {field: value}}) for field, value in changes.items()]
     require_apart(run, DIGEST.function, base, "field_not_in_digest", *pairs)
 
 
@@ -54,3 +55,9 @@ def unequal_fields_are_named(run: Run) -> None:
 def a_field_on_one_side_is_named(run: Run) -> None:
     """A field that only one of the two has is a change, even if its value is None."""
     require(run, CHANGED, "absent")
+
+
+@CHANGED.check
+def the_order_of_keys_is_no_change(run: Run) -> None:
+    """Two dicts are equal in any order of their keys, at every depth."""
+    require_with_keys_reversed(run, CHANGED, "running")

@@ -3,6 +3,7 @@
 from rlgrade.judge.cases import require
 
 from .inputs import Run
+from .key_order import require_with_keys_reversed
 from .subjects import FAULTS, USES
 
 
@@ -16,6 +17,12 @@ def seeds_are_apart_and_distinct(run: Run) -> None:
 def a_frozen_version_cannot_change(run: Run) -> None:
     """'changed' is a frozen protocol with this name and this version that differs from this one in anything."""
     require(run, FAULTS, "frozen")
+
+
+@FAULTS.check
+def a_reordered_protocol_is_unchanged(run: Run) -> None:
+    """Two protocols are equal in any order of their keys."""
+    require_with_keys_reversed(run, FAULTS, "frozen")
 
 
 @FAULTS.check

@@ -32,7 +32,7 @@ def runs_are_paired_by_their_seed(run: Run) -> None:
 
 @DIFFERENCES.check
 def a_run_gives_one_difference(run: Run) -> None:
-    """A run's difference is the mean over its tasks, each of which counts the same."""
+    """A run's difference is the mean over the tasks that it has, each counting the same. Runs are sorted."""
     require(run, DIFFERENCES, "tasks")
 
 

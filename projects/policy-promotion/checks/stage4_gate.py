@@ -15,7 +15,7 @@ def the_interval_has_to_clear_the_margin(run: Run) -> None:
 
 @IMPROVEMENT.check
 def the_point_rule_looks_at_the_mean(run: Run) -> None:
-    """Under 'point', it passes if the mean is at least the margin, and otherwise fails. Another rule raises ValueError."""
+    """Under 'point', it passes if the mean is at least the margin, or else fails. Another rule raises ValueError."""
     require(run, IMPROVEMENT, "point")
 
 

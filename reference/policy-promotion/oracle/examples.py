@@ -54,7 +54,7 @@ class Examples:
         ]
         values += ["pole 1", ["Clip"], self.whole(50, 500), "sum", {"numpy": "2.4", "gym": "1.1"}]
         manifest = dict(zip(FIELDS, values, strict=True))
-        empty = {"mask": None, "start_state": None, "wrappers": [], "horizon": 0, "kind": "checkpoint"}
+        empty: Record = {"mask": None, "start_state": None, "wrappers": [], "horizon": 0, "kind": "checkpoint"}
         for change in ({}, empty, {"simulator": "café", "frame_skip": 4}):
             yield "whole", {"weights": weights, "manifest": manifest | change}
         for field in FIELDS:
@@ -64,9 +64,11 @@ class Examples:
 
     def changed_fields(self) -> Cases:
         mean = self.real(1, 2)
-        frozen = {"action_rule": "greedy", "horizon": self.whole(50, 500), "normaliser": {"mean": [mean, 3]}}
-        changes = [{"action_rule": "sampled"}, {}, {"normaliser": {"mean": [3, mean]}}]
-        changes += [{"normaliser": {"mean": [round(mean + 1e-9, 9), 3]}}, dict.fromkeys(frozen)]
+        scaling = {"clip": 5, "mean": [mean, 3]}
+        frozen = {"action_rule": "greedy", "horizon": self.whole(50, 500), "normaliser": scaling}
+        changes: list[Record] = [{"action_rule": "sampled"}, {}]
+        changes += [{"normaliser": scaling | {"mean": other}} for other in ([3, mean], [round(mean + 1e-9, 9), 3])]
+        changes += [dict.fromkeys(frozen)]
         for change in changes:
             yield "values", {"manifest": frozen, "running": frozen | change}
         for value in (1, None):
@@ -97,6 +99,8 @@ class Examples:
         yield "frozen", case([{"improvement": 2, "version": 1}])
         yield "frozen", case([{"improvement": 2, "name": "other"}])
         yield "frozen", case([{"version": 1}, {"improvement": 2}, {"version": 9}])
+        yield "frozen", case([{}, {"improvement": 2}])
+        yield "frozen", case([{"improvement": 2}, {}])
         yield "several", case([{}], tuning_seeds=[c, c])
         yield "several", case([{}], tuning_seeds=[a, b])
 
@@ -112,6 +116,8 @@ class Examples:
         yield "seeds", case()
         yield "seeds", case({"seeds": protocol["tuning_seeds"]}, {})
         yield "seeds", case({"seeds": [1, seeds[1]]}, {"seeds": [*seeds, 1]}, {"seeds": seeds[:1]})
+        zero = {"protocol": protocol | {"tuning_seeds": [1], "acceptance_seeds": [seeds[0], 0]}}
+        yield "seeds", case({"seeds": [0, 1]}) | zero
         yield "labels", case({"version": 1}, {})
         yield "labels", case({"name": "other"}, {})
         yield "labels", case({"decision": "reject"}, {"decision": None}, {"decision": "inconclusive"}, {})
@@ -150,7 +156,11 @@ class Examples:
         more, others = (rows("b", self.real(*span, 3), runs, episodes=9) for span in ((10, 20), (30, 40)))
         pairs = {
             "one task": [(ours, theirs), (ours, theirs[::-1]), (ours[::-1], theirs[::-1])],
-            "tasks": [(ours[:2] + more[:2], theirs[:2] + others[:2]), (ours + more, others + theirs)],
+            "tasks": [
+                (ours[:2] + more[:2], theirs[:2] + others[:2]),
+                (ours + more, others + theirs),
+                (ours[1:] + more[:2], theirs[1:] + others[:2]),
+            ],
             "unpaired": [
                 (ours[:2], theirs),
                 (ours, theirs[:2]),
@@ -185,9 +195,10 @@ class Examples:
 
     def gate(self) -> Cases:
         """In quarters, so that a sum is exact and a tie is one."""
-        level, (digest, other), clean = self.whole(20, 80) / 4, self.names(2), dict.fromkeys(LIMITS, 0)
+        level, (digest, other) = self.whole(20, 80) / 4, self.names(2)
+        clean: Record = dict.fromkeys(LIMITS, 0)
 
-        def side(shifts: list[float], task: str = "a", **counts: int) -> list[Record]:
+        def side(shifts: list[float], task: str = "a", **counts: Any) -> list[Record]:
             return rows(task, [level + shift for shift in shifts], **clean | counts)
 
         def case(
@@ -214,7 +225,7 @@ class Examples:
         yield "floors", case(both, rivals, floors=(level + 5, level))
         yield "floors", case(side([-level - 1] * 2), None, floors=(0,))
         for name in LIMITS:
-            yield "limits", case(side([4, 4.25], **{name: 1}), old)
+            yield "limits", case(side([4, 4.25], "a", **{name: 1}), old)
         for limit in (3, 4, None):
             yield "limits", case(side([4, 4.25], violations=2), old, limits=clean | {"violations": limit})
         yield "limits", case(better, side([0, 0], violations=1))
@@ -279,7 +290,7 @@ class Examples:
         # A small letter is promoted, and a capital rolled back to.
         stories = {
             "promotions": ["ab", "", "a", "abc", "aba"],
-            "rollbacks": ["abcB", "abA", "abAc", "abcBA", "abcBdB", "abacA"],
+            "rollbacks": ["abcB", "abA", "abAc", "abcBA", "abcBdB", "abacA", "abaB", "abcbC"],
         }
         for kind, some in stories.items():
             for story in some:

@@ -39,15 +39,17 @@ def _changed(slip: str, manifest: Record, running: Record) -> list[str]:
 def _faults(slip: str, protocol: Record, frozen: list[Record]) -> list[str]:
     labels = {"name only": ["version"], "version only": ["name"], "seeds only": ["improvement"]}.get(slip, [])
     frozen = [one | {label: protocol[label] for label in labels} for one in frozen]
-    found = set(right.protocol_faults(protocol, frozen[-1:] if slip == "last only" else frozen))
-    if slip == "any namesake" and any(
-        a["name"] == protocol["name"] and a["version"] == protocol["version"] for a in frozen
-    ):
+    namesakes = [one for one in frozen if (one["name"], one["version"]) == (protocol["name"], protocol["version"])]
+    compared = {"last only": frozen[-1:], "first namesake": namesakes[:1], "last namesake": namesakes[-1:]}
+    found = set(right.protocol_faults(protocol, compared.get(slip, frozen)))
+    if slip == "any namesake" and namesakes:
         found.add("changed")
     if slip == "overlap repeats" and "overlap" in found:
         found.add("repeat")
     if slip == "acceptance only" and len(set(seeds := protocol["acceptance_seeds"])) == len(seeds):
         found.discard("repeat")
+    if slip == "zero unseen" and set(protocol["tuning_seeds"]) & set(protocol["acceptance_seeds"]) == {0}:
+        found.discard("overlap")
     return sorted(found)[: 1 if slip == "first only" else None]
 
 
@@ -56,6 +58,7 @@ def _uses(slip: str, protocol: Record, history: list[Record]) -> int:
     counts: dict[str, Callable[[Record], Any]] = {
         "equal": lambda one: set(one["seeds"]) == seeds,
         "all of them": lambda one: set(one["seeds"]) >= seeds,
+        "zero unseen": lambda one: bool(seeds.intersection(one["seeds"]) - {0}),
         "each seed": lambda one: len(seeds.intersection(one["seeds"])),
         "name": lambda one: one["name"] == protocol["name"],
         "version": lambda one: one["version"] == protocol["version"],
@@ -99,9 +102,13 @@ def _differences(slip: str, candidate: list[Record], incumbent: list[Record]) ->
         moved = [one | {"score": other["score"]} for one, other in zip(candidate, incumbent, strict=True)]
         return right.paired_differences(candidate, moved)
     gaps = {pair: ours[pair]["score"] - theirs[pair]["score"] for pair in sorted(ours)}
+    runs = [run for run, _ in gaps]
+    totals, by_run = found * np.unique(runs, return_counts=True)[1], dict(zip(dict.fromkeys(runs), found, strict=True))
     return {
         "backwards": -found,
-        "summed": found * len(gaps) / len(found),
+        "summed": totals,
+        "as met": [by_run[run] for run in dict.fromkeys(run for run, _ in ours)],
+        "as met by task": [by_run[run] for run in dict.fromkeys(run for run, _ in sorted(gaps, key=lambda p: p[::-1]))],
         "each task": list(gaps.values()),
         "task by task": [gaps[pair] for pair in sorted(gaps, key=lambda pair: pair[::-1])],
     }[slip]
@@ -198,7 +205,12 @@ def _promote(slip: str, reference: Record, decision: Record, artifact: str) -> R
 
 
 def _rollback(slip: str, history: list[Record]) -> Any:
-    moves = [move["artifact"] for move in history if slip == "toggles" or move["action"] == "promote"]
+    moves = []
+    for move in history:
+        if slip == "toggles" or move["action"] == "promote":
+            moves.append(move["artifact"])
+        elif slip == "by name":
+            moves.remove(moves[-1])
     return moves[-2] if moves[1:] else None
 
 
@@ -212,16 +224,18 @@ FORMS = {
     "changed_fields": slips(_changed, one_side_unread=("frozen", "running", "shared"), empty_taken_for_absent="get"),
     "protocol_faults": slips(
         _faults,
-        version_not_identified=("name only", "version only", "last only"),
+        version_not_identified=("name only", "version only", "last only", "first namesake", "last namesake"),
         rules_may_change="seeds only",
         unchanged_protocol_refused="any namesake",
         repeats_miscounted=("overlap repeats", "acceptance only"),
         first_fault_alone="first only",
+        seed_zero_unseen="zero unseen",
     ),
     "acceptance_uses": slips(
         _uses,
         partial_use_not_counted=("equal", "all of them"),
         seeds_counted_as_uses="each seed",
+        seed_zero_unseen="zero unseen",
         new_label_resets_the_count=("name", "version", "name and version"),
         some_looks_are_free=("accepted", "finished", "candidates"),
     ),
@@ -238,6 +252,7 @@ FORMS = {
         paired_by_position="by position",
         difference_backwards="backwards",
         tasks_summed="summed",
+        runs_not_sorted=("as met", "as met by task"),
         tasks_counted_as_runs=("each task", "task by task"),
         unpaired_runs_dropped="shared only",
     ),
@@ -279,5 +294,7 @@ FORMS = {
         away_and_back_unseen="by artifact",
         check_then_act=("swap unread", "reads again"),
     ),
-    "rollback_target": slips(_rollback, undone_promotion_returns=("toggles", "promotions only")),
+    "rollback_target": slips(
+        _rollback, undone_promotion_returns=("toggles", "promotions only"), undone_by_name="by name"
+    ),
 }

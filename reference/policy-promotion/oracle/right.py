@@ -54,10 +54,12 @@ def run_summaries(episodes: list[Record], tasks: dict[str, Record]) -> list[Reco
     def summary(task: str, run: int) -> Record:
         rows = [[e["reward"], e["length"], e["violations"]] for e in episodes if (e["task"], e["run"]) == (task, run)]
         (paid, steps, broken), rules = np.array(rows, float).T, tasks[task]
+        fallback = rules["failure_score"]
+        scores = np.nan_to_num(paid, nan=fallback, posinf=fallback, neginf=fallback)
         return {
             "task": task,
             "run": run,
-            "score": float(np.where(np.isfinite(paid), paid, rules["failure_score"]).mean()),
+            "score": float(scores.mean()),
             "episodes": len(rows),
             "failures": int((~np.isfinite(paid)).sum()),
             "violations": int(broken.sum()),

@@ -63,8 +63,8 @@ def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence
 
 
 def _verdicts(run: Run, conditions: Conditions, seed: int, gain: float) -> dict[str, str]:
-    sides = _trial(seed, conditions["runs"], conditions["episodes"], gain, conditions["spread"])
-    gaps = np.subtract(*([episode["reward"] for episode in side] for side in sides))
+    new, old = _trial(seed, conditions["runs"], conditions["episodes"], gain, conditions["spread"])
+    gaps = np.subtract([episode["reward"] for episode in new], [episode["reward"] for episode in old])
     per_run, terms = gaps.reshape(conditions["runs"], -1).mean(axis=1), {k: conditions[k] for k in ("margin", "alpha")}
     ways = {"by_run": (per_run, "interval"), "by_episode": (gaps, "interval"), "point": (per_run, "point")}
     return {
