@@ -1,5 +1,6 @@
 """Stage 1: a seed for each episode. Any way of making them passes, so they are judged by what they share."""
 
+import random
 from collections import defaultdict
 from itertools import combinations
 
@@ -18,6 +19,8 @@ INDICES = sorted({*range(40), *(stride + step for stride in STRIDES for step in 
 INDICES += [index for _, index in WRAPS if index not in INDICES]
 # Random 31-bit seeds make about 0.008 pairs of roots meet, and more than this with a chance under 1e-12.
 MEETINGS_ALLOWED = 4
+# Of so many random 31-bit seeds about 0.24 repeat, and more than 8 with a chance under 1e-11. With 24 bits, 30 do.
+SCATTERED, REPEATS_ALLOWED = 32_000, 8
 
 
 def _roots(run: Run) -> list[int]:
@@ -95,6 +98,20 @@ def evaluations_share_no_episodes(run: Run) -> None:
     between = [meeting for roots, meeting in _meetings(run).items() if roots[0] != roots[1]]
     aligned = all(one[1] == other[1] for one, other, _ in between)
     _require_few("Two evaluations share a seed.", between, "root_ignored" if aligned else "evaluations_overlap")
+
+
+@SEED.check
+def seeds_take_enough_values(run: Run) -> None:
+    """Episodes that are picked at random share a seed no more often than random 31-bit numbers would."""
+    numbers = random.Random(run.inputs.root).sample(range(2**31 * 10**6), SCATTERED)
+    seeds = _seeds(run, [list(divmod(number, 10**6)) for number in numbers])
+    if (repeats := SCATTERED - len(np.unique(seeds))) > REPEATS_ALLOWED:
+        raise Failure(
+            "Too many episodes share a seed.",
+            input=f"episode_seed for {SCATTERED:,} different pairs",
+            got=f"{repeats} repeats, among seeds from {seeds.min():.0f} to {seeds.max():.0f}",
+            expected=f"at most {REPEATS_ALLOWED} repeats",
+        ).named("too_few_seeds")
 
 
 @SEED.check
