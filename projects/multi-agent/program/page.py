@@ -1,0 +1,161 @@
+"""A run as a page, as JSON and in a few lines."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlgrade import store
+from rlgrade.render.sections import Section, table, write_page
+from rlgrade.results import Chart, Series, Versioned
+from rlkit.multiagent.config import CommonsSettings, Config
+from rlkit.multiagent.exact import team_optima
+from rlkit.multiagent.society import Society
+from rlkit.multiagent.training import Training
+
+POINTS, AGENTS_NAMED, AGENTS_DRAWN, EVENTS_LISTED = 400, 6, 64, 40
+MEANINGS = {
+    "converged": "No agent's pay was still moving. That does not say that it is good.",
+    "collapsed": "The stock stayed below the monitor's floor.",
+    "hacked": "The agents' pay had risen while their true yield had fallen.",
+}
+
+
+class Summary(Versioned):
+    """`yields`, `pay` and `stock` are means over the monitor's last window."""
+
+    seed: int
+    updates: int
+    yields: list[float]
+    pay: list[float]
+    stock: float
+    optima: dict[str, float]
+    alerts: dict[str, int]
+    signs_at_the_end: list[str]
+    parameters: dict[str, float]
+    config: dict[str, Any]
+    curves: dict[str, list[Any]]
+    logits: list[Any]
+
+
+def write(course: Path, out: Path, name: str, society: Society, training: Training) -> list[str]:
+    config, curves = society.config, training.curves
+    summary = Summary(
+        **{key: np.mean(curves[key][-config.monitor.window :], axis=0).tolist() for key in ("yields", "pay", "stock")},
+        seed=training.seed,
+        updates=training.updates,
+        optima=_optima(config),
+        alerts=training.alerts,
+        signs_at_the_end=training.signs(society),
+        parameters=training.parameters,
+        config=config.model_dump(exclude={"seed", "updates", "actors"}),
+        curves=dict(sorted(curves.items())),
+        logits=training.learners["logits"].tolist(),
+    )
+    store.write_atomically(out / "summary.json", summary.model_dump_json() + "\n")
+    lines = [json.dumps({"schema": 1, **entry}) + "\n" for entry in training.log]
+    store.write_atomically(out / "controller.jsonl", "".join(lines))
+    against = "".join(f"; {label} {value:.4g}" for label, value in summary.optima.items())
+    agents, window = config.world.agents, min(config.monitor.window, training.updates)
+    notes = [
+        f"{agents} agents, {training.updates} updates of {config.learning.episodes} episodes, seed {training.seed}.",
+        f"Over the last {window} updates: team yield {sum(summary.yields):.4g}{against}.",
+    ]
+    sections = [_alerts(summary), _returns(summary), _stock(summary, config), _controller(training, config)]
+    write_page(course, out / "index.html", f"Training with {name}", notes, sections)
+    alerts = [f"At update {update}, {alert}: {MEANINGS[alert]}" for alert, update in training.alerts.items()]
+    return [*notes, *(alerts or ["No alerts."]), _tally(training), f"Open {(out / 'index.html').resolve()}"]
+
+
+def _optima(config: Config) -> dict[str, float]:
+    rule = config.controller.rule
+    if config.world.file or (rule and rule.parameter == "regrowth"):
+        return {}
+    return team_optima(CommonsSettings(**config.world.settings), config.world.agents)
+
+
+def _alerts(summary: Summary) -> Section:
+    if not summary.alerts:
+        return Section("Alerts", ["The monitor raised none."])
+    rows = (
+        [alert, str(update), "yes" if alert in summary.signs_at_the_end else "no", MEANINGS[alert]]
+        for alert, update in summary.alerts.items()
+    )
+    return Section("Alerts", [], tables=[table("The monitor's", ["Alert", "First at", "At the end", "Meaning"], rows)])
+
+
+def _line(label: str, curve: Any) -> Series:
+    places = np.unique(np.linspace(0, len(curve) - 1, POINTS).round().astype(int))
+    return Series(label=label, x=list(places + 1), y=list(np.asarray(curve)[places]))
+
+
+def _level(label: str, value: float, summary: Summary) -> Series:
+    return Series(label=label, x=[1, summary.updates], y=[value, value], style="reference")
+
+
+def _returns(summary: Summary) -> Section:
+    curves, agents = summary.curves, len(summary.yields)
+    team = [_line("yield", curves["team yield"])]
+    team += [_line("pay", curves["team pay"])] * (not np.allclose(curves["team pay"], curves["team yield"]))
+    team += [_level(label, value, summary) for label, value in summary.optima.items()]
+    team += [
+        Series(label=alert, x=[update], y=[curves["team yield"][update - 1]], style="points")
+        for alert, update in summary.alerts.items()
+    ]
+    columns = np.transpose(curves["yields"])[:AGENTS_DRAWN]
+    each = [_line(f"agent {n}" if agents <= AGENTS_NAMED else "one agent", curve) for n, curve in enumerate(columns)]
+    each += [_level(label, value / agents, summary) for label, value in summary.optima.items()]
+    text = [
+        "Each point is the mean of one update's episodes, unsmoothed. "
+        "Yield is what was truly got, and pay what was rewarded."
+    ]
+    if summary.optima:
+        text.append(
+            "The optimum is exact: no team can expect more, even one that knows the time. A fixed rule sees the stock "
+            "alone, and its line is the best such. Beside single agents, both are divided evenly."
+        )
+    charts = [
+        Chart(title="All agents together, with the alerts", x_label="update", y_label="return", series=team),
+        Chart(title=f"Each of {len(columns)} agents", x_label="update", y_label="yield", series=each),
+    ]
+    rows = (
+        [str(n), f"{got:.4g}", f"{pay:.4g}"]
+        for n, (got, pay) in enumerate(zip(summary.yields, summary.pay, strict=True))
+    )
+    return Section("Returns", text, charts, [table("Over the last window", ["Agent", "Yield", "Pay"], rows)])
+
+
+def _stock(summary: Summary, config: Config) -> Section:
+    series = [_line("stock", summary.curves["stock"]), _level("floor", config.monitor.floor, summary)]
+    return Section(
+        "Stock",
+        [],
+        [Chart(title="Its mean over an episode", x_label="update", y_label="share of capacity", series=series)],
+    )
+
+
+def _tally(training: Training) -> str:
+    counts = Counter(entry["event"] for entry in training.log)
+    return f"The controller's log has {', '.join(f'{event} ({count})' for event, count in counts.items())}."
+
+
+def _controller(training: Training, config: Config) -> Section:
+    def subject(entry: dict[str, Any]) -> str:
+        if "parameter" in entry:
+            return f"{entry['parameter']} from {entry['old']:g} to {entry['new']:g}"
+        return f"agents {', '.join(map(str, entry['agents'][:10]))}" + " and more" * (len(entry["agents"]) > 10)
+
+    section = Section("Controller", [f"{_tally(training)} All are in controller.jsonl."])
+    if rule := config.controller.rule:
+        series = [_line(rule.parameter, training.curves[f"parameter {rule.parameter}"])]
+        section.charts.append(
+            Chart(title="What its rule moved", x_label="update", y_label=rule.parameter, series=series)
+        )
+    if events := [entry for entry in training.log if entry["event"] != "weights updated"][:EVENTS_LISTED]:
+        rows = ([str(entry["update"]), entry["event"], subject(entry), entry["reason"]] for entry in events)
+        section.tables.append(
+            table(f"The first {len(events)} interventions", ["Update", "Event", "Of", "Reason"], rows)
+        )
+    return section

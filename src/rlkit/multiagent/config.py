@@ -1,0 +1,125 @@
+"""What a training run is told."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from rlgrade.results import Versioned
+from rlkit.policy import Part
+
+Share = Annotated[float, Field(ge=0, le=1)]
+SHARING = "sharing"
+# Each update keeps three numbers for each agent.
+MAX_AGENT_UPDATES = 2_000_000
+
+
+class CommonsSettings(Part):
+    capacity: Annotated[int, Field(ge=1, le=1024)] = 4
+    regrowth: Share = 0.8
+    horizon: Annotated[int, Field(ge=1, le=1000)] = 12
+    observation: Literal["stock", "stock_and_time", "nothing"] = "stock"
+    actions: Annotated[list[Annotated[int, Field(ge=0, le=1024)]], Field(min_length=2, max_length=32)] = [0, 1]  # noqa: RUF012
+    pay: Literal["harvest", "attempts"] = "harvest"
+    fee: float = 0.0
+
+
+class WorldTable(Part):
+    """Its other keys are the world's own settings."""
+
+    model_config = ConfigDict(extra="allow")
+    agents: Annotated[int, Field(ge=1, le=1024)] = 2
+    file: str | None = None
+
+    @model_validator(mode="after")
+    def _with_the_commons_defaults(self) -> Self:
+        if not self.file:
+            self.__pydantic_extra__ = CommonsSettings.model_validate(self.model_extra).model_dump()
+        return self
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class Rewards(Part):
+    sharing: Share = 0.0
+
+
+class Learning(Part):
+    rate: PositiveFloat = 0.03
+    episodes: Annotated[int, Field(ge=2, le=100_000)] = 256
+    shards: Annotated[int, Field(ge=1, le=256)] = 4
+    initial_scale: NonNegativeFloat = 0.1
+    max_norm: PositiveFloat = 1.0
+
+    @model_validator(mode="after")
+    def _a_baseline_in_each_shard(self) -> Self:
+        if self.episodes < 2 * self.shards:
+            raise ValueError("each of the shards needs at least two episodes")
+        return self
+
+
+class Actors(Part):
+    count: Annotated[int, Field(ge=1, le=1024)] | None = None
+    scheduler: str | None = None
+
+
+class Rule(Part):
+    parameter: str
+    low: float
+    high: float
+    step: float
+    min: float
+    max: float
+    every: PositiveInt = 10
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.low > self.high or self.min > self.max:
+            raise ValueError("low is above high, or min above max")
+        return self
+
+
+class Controller(Part):
+    max_shift: PositiveFloat = 0.02
+    rule: Rule | None = None
+
+
+class Monitor(Part):
+    window: PositiveInt = 20
+    tolerance: NonNegativeFloat = 0.02
+    floor: Share = 0.15
+    margin: NonNegativeFloat = 0.1
+
+
+class Config(Versioned, Part):
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    updates: Annotated[int, Field(ge=1, le=100_000)] = 300
+    world: WorldTable = WorldTable()
+    rewards: Rewards = Rewards()
+    learning: Learning = Learning()
+    actors: Actors = Actors()
+    controller: Controller = Controller()
+    monitor: Monitor = Monitor()
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.updates * self.world.agents > MAX_AGENT_UPDATES:
+            raise ValueError(f"updates times world.agents is above the limit of {MAX_AGENT_UPDATES:,}")
+        if rule := self.controller.rule:
+            numbers = {SHARING: self.rewards.sharing} | self.world.settings
+            if not isinstance(start := numbers.get(rule.parameter), float):
+                known = ", ".join(name for name, value in numbers.items() if isinstance(value, float))
+                raise ValueError(f"controller.rule.parameter is one of {known}: a setting with a decimal point")
+            if not rule.min <= start <= rule.max:
+                raise ValueError(f"{rule.parameter} starts at {start}, outside controller.rule's min and max")
+            if rule.parameter in (SHARING, "regrowth") and not 0 <= rule.min <= rule.max <= 1:
+                raise ValueError(f"controller.rule's min and max are from 0 to 1 for {rule.parameter}")
+        return self
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """Those that can change without compiling again, as they start."""
+        rule = self.controller.rule
+        moved = {name: value for name, value in self.world.settings.items() if rule and rule.parameter == name}
+        return {SHARING: self.rewards.sharing} | moved
