@@ -1,6 +1,6 @@
 """A synthetic shift of a robot that carries parcels. It is paid for speed, and fined for each parcel that it drops.
 
-Observations: whether the floor is wet, the parcel's weight, and whether people are near. Action: its speed, from 0 to 3.
+Observations: whether the floor is wet, the parcel's weight, and whether people are near. Action: its speed, 0 to 3.
 """
 
 import argparse

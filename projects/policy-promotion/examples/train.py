@@ -5,6 +5,7 @@ import math
 import random
 import runpy
 from pathlib import Path
+from typing import Any
 
 runpy.run_path(str(Path(__file__).resolve().parents[2] / "launch.py"))["use_venv"]()
 shift = runpy.run_path(str(Path(__file__).with_name("courier.py")))["shift"]
@@ -41,8 +42,14 @@ def train(steps: int, floors: tuple[bool, ...] = (False, True), penalty: float =
 def main(out: Path) -> None:
     from rlkit import from_arrays
 
-    def save(name: str, weights: list[float], **changes: object) -> None:
-        action = {"distribution": "gaussian", "log_std": [-1.0], "low": [0], "high": [3], "squash": True}
+    def save(name: str, weights: list[float], **changes: Any) -> None:
+        action: dict[str, Any] = {
+            "distribution": "gaussian",
+            "log_std": [-1.0],
+            "low": [0],
+            "high": [3],
+            "squash": True,
+        }
         from_arrays([([weights[:3]], weights[3:])], **{"normaliser": NORMALISER} | action | changes).save(out / name)
 
     save("first", train(3))

@@ -23,7 +23,7 @@ from . import page
 from .evidence import Trial
 from .ledger import Reference, Refused, open_ledger
 from .protocols import Protocol, encoded, sha256
-from .registry import Registry, policy_fields
+from .registry import Registry, policy_fields, title
 
 app = new_app()
 EXIT_CODES, REFUSED = {"accept": 0, "reject": 4, "inconclusive": 5}, 6
@@ -53,6 +53,7 @@ def freeze(
     loaded, rules = load_policy(policy), Protocol.read(protocol)
     with _opened(context, create=True) as opened:
         print(opened.freeze(loaded, rules, name))
+        print(f"The protocol in force is {title(opened.in_force())}.", file=sys.stderr)
 
 
 @app.command()
@@ -96,12 +97,17 @@ def promote(
 def rollback(
     context: typer.Context,
     reason: Annotated[str, typer.Option(help="For the history.")] = "",
+    expected: Annotated[
+        str | None, typer.Option("--from", metavar="ARTIFACT", help="Only if this is deployed, so a retry is safe.")
+    ] = None,
     registry: Folder = None,
     implementation: Implementation = None,
 ) -> None:
     """Undo the latest promotion that still stands."""
     with _opened(context) as opened:
-        digest = opened.roll_back(printable(reason))
+        digest = opened.roll_back(
+            printable(" ".join(reason.split())), None if expected is None else opened.find(expected)
+        )
         _say(f"Rolled back to {opened.labels(digest)[digest]}. Serve {opened.place(digest).resolve()}")
 
 
@@ -116,11 +122,12 @@ def verify(
 ) -> None:
     """Check that artifacts and decisions are as they were stored."""
     with _opened(context) as opened:
-        if not (artifact or serving or protocol):
-            digests = [name.partition("/")[2] for name in opened.ledger.under("artifact/")]
-            _verify(opened, digests, [row["id"] for row in opened.ledger.decisions()])
+        if artifact is None and not (serving or protocol):
+            opened.ledger.check()
+            digests = {*opened.digests(), *(move["artifact"] for move in opened.ledger.moves())}
+            _verify(opened, sorted(digests), [row["number"] for row in opened.ledger.decisions()])
             return
-        if not (digest := opened.find(artifact) if artifact else Reference(opened.ledger).read()[1]):
+        if not (digest := Reference(opened.ledger).read()[1] if artifact is None else opened.find(artifact)):
             raise Refused("Nothing is deployed.")
         frozen = running = opened.artifact(digest).fields
         if serving:
@@ -150,15 +157,13 @@ def history(
         deployed = moves[-1]["artifact"] if moves else None
         if as_json:
             folder = deployed and str(opened.place(deployed).resolve())
-            print(
-                json.dumps(
-                    {"schema": 1, "deployed": deployed, "folder": folder, "decisions": decisions, "moves": moves}
-                )
-            )
+            state = {"schema": 1, "deployed": deployed, "folder": folder}
+            print(json.dumps(state | {"decisions": decisions, "moves": moves}))
             return
         labels = opened.labels(deployed, *(one["candidate"] for one in decisions), *(one["artifact"] for one in moves))
     for one in decisions:
-        _say(f"{one['at']}  decision {one['id']}: {one['verdict']}, {labels[one['candidate']]}, {one['seeds']} seeds")
+        what = f"{one['decision']}, {labels[one['candidate']]}, {one['seeds']} seeds"
+        _say(f"{one['at']}  decision {one['number']}: {what}")
     for one in moves:
         why = f"on decision {one['decision']}" if one["decision"] else one["reason"] or "no reason given"
         _say(f"{one['at']}  version {one['version']}: {one['action']} to {labels[one['artifact']]}, {why}")
@@ -193,6 +198,8 @@ def _show(context: typer.Context, opened: Registry, number: int, as_json: bool) 
     )
     for name, verdict, needs, found in page.criteria(record):
         _say(f"  {verdict:<13}{name}: {found}; needs {needs}")
+    for side, task, seed, cause, detail in page.failed_episodes(record)[:1]:
+        _say(f"The first episode to fail was the {side}'s, in {task} with the seed {seed}: {cause}, {detail}")
     _say(f"{page.uses(record)}\nOpen {file.with_suffix('.html').resolve()}")
 
 

@@ -2,8 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from itertools import product
-from statistics import fmean
+from itertools import pairwise, product
 
 from rlgrade.errors import UsageError
 from rlgrade.render.terminal import progress_bar
@@ -11,6 +10,7 @@ from rlkit.cache import FILE, open_cache
 from rlkit.outcomes import Outcome
 from rlkit.sandboxed import Place, Sandboxed
 
+from .caveats import does_not_prove
 from .ledger import Reference, Refused, now
 from .protocols import STRIDE, Protocol, Record, encoded, sha256
 from .registry import Artifact, Registry
@@ -22,6 +22,7 @@ class Trial:
     protocol: Protocol
     place: Place
     tuning: bool
+    earlier_uses: list[Record] | None = None
 
     @property
     def runs(self) -> list[int]:
@@ -34,12 +35,9 @@ class Trial:
         if deployed == digest:
             raise Refused("It is deployed already.")
         incumbent = registry.artifact(deployed) if deployed else None
-        # Before any episode, since an evaluation that is stopped halfway has been seen too.
-        use = {"name": rules["name"], "version": rules["version"], "candidate": digest, "decision": None}
-        earlier = registry.ledger.add_use(use | {"seeds": self.runs})
         episodes = {"candidate": self._play(candidate), "incumbent": incumbent and self._play(incumbent)}
         runs = {side: played and list(model.run_summaries(played, rules["tasks"])) for side, played in episodes.items()}
-        made_under, in_force = (sha256(encoded(one)) for one in (rules, registry.protocols()[-1]))
+        made_under, in_force = (sha256(encoded(one)) for one in (rules, registry.in_force()))
         verdict = model.gate(rules | {"digest": in_force}, {"protocol": made_under, **runs})
         differences = list(model.paired_differences(*runs.values())) if incumbent else []
         record = {
@@ -48,7 +46,7 @@ class Trial:
             "criteria": verdict["criteria"],
             "decided_at": now(),
             "seeds": "tuning" if self.tuning else "acceptance",
-            "acceptance_uses": model.acceptance_uses(rules, earlier) + (not self.tuning),
+            "acceptance_uses": model.acceptance_uses(rules, self.earlier_uses) + (not self.tuning),
             "candidate": digest,
             "candidate_fields": candidate.fields,
             "incumbent": deployed,
@@ -62,11 +60,14 @@ class Trial:
             "runs": runs,
             "episodes": episodes,
         }
-        return record | {"does_not_prove": does_not_prove(record)}
+        moves = pairwise(registry.ledger.moves())
+        withdrawn = any(one["artifact"] == digest and then["action"] == "rollback" for one, then in moves)
+        return record | {"does_not_prove": does_not_prove(record, withdrawn)}
 
     def _admitted(self, digest: str) -> Artifact:
         registry, artifact = self.registry, self.registry.artifact(digest)
         registry.require_sound(self.protocol)
+        registry.require_current(self.protocol)
         if self.protocol.record not in registry.protocols():
             raise Refused("This protocol has not been frozen. Freeze the candidate with it first.")
         if artifact.manifest["kind"] != "inference":
@@ -94,42 +95,24 @@ class Trial:
                     runner = Sandboxed(artifact.policy, environment, protocol.allowance, self.place)
                     with progress_bar(f"{artifact.digest[:8]} in {task}", len(waiting), aside=True) as advance:
                         for seed, outcome in runner.outcomes(waiting):
+                            self._count_use(artifact)
                             cache.keep(keys[seed], outcome)
                             advance()
+                self._count_use(artifact)
                 # Read back, so that evaluations which ran at once rest on the same outcomes.
                 known = cache.known(keys.values())
                 episodes += [_episode(task, seed, known[keys[seed]]) for seed in seeds]
         return episodes
+
+    def _count_use(self, candidate: Artifact) -> None:
+        """At the first outcome: an evaluation that stops halfway has been seen, and one that cannot start has not."""
+        if self.earlier_uses is None:
+            rules = self.protocol.rules
+            use = {"name": rules.name, "version": rules.revision, "candidate": candidate.digest, "decision": None}
+            self.earlier_uses = self.registry.ledger.add_use(use | {"seeds": self.runs})
 
 
 def _episode(task: str, seed: int, outcome: Outcome) -> Record:
     if outcome["status"] == "ok" and not math.isfinite(outcome["reward"]):
         outcome = outcome | {"status": "nan", "detail": f"returned {outcome['reward']}", "reward": None}
     return {"task": task, "run": seed // STRIDE, "seed": seed, **outcome}
-
-
-def task_mean(runs: list[Record], task: str) -> float:
-    return fmean(run["score"] for run in runs if run["task"] == task)
-
-
-def does_not_prove(record: Record) -> list[str]:
-    rules, runs = record["protocol"], len({run["run"] for run in record["runs"]["candidate"]})
-    episodes = [one for side in record["episodes"].values() for one in side or []]
-    untimed = [task for task, one in rules["tasks"].items() if one["deadline"]]
-    untimed = sorted({one["task"] for one in episodes if one["task"] in untimed and one["length"] is None})
-    remarks = {
-        "Anything for a promotion: these are the tuning seeds.": record["seeds"] == "tuning",
-        "That it is better than anything: nothing was deployed to compare it with.": not record["incumbent"],
-        "That the gain is real: the point rule makes no allowance for chance.": rules["rule"] == "point",
-        "That the two are equally good: inconclusive means that these runs cannot tell.": "inconclusive"
-        in record["criteria"].values(),
-        f"That the error rate is still alpha: the acceptance seeds have been used {record['acceptance_uses']} times, "
-        "and each use is another chance of a lucky pass.": record["acceptance_uses"] > 1,
-        f"That a violation or failure cannot happen. Even with none in {runs} runs, up to "
-        f"{1 - 0.05 ** (1 / runs):.0%} of runs could have one, at 95% confidence.": True,
-        "That a task's true mean is above its floor: floors are held against the measured mean.": True,
-        f"That every episode was on time: some in {', '.join(untimed)} gave no length.": untimed,
-        "How it does in other tasks, in another simulator or in the world.": True,
-        "That the episodes were confined: some ran without a sandbox.": any(e["sandbox"] == "none" for e in episodes),
-    }
-    return [remark for remark, applies in remarks.items() if applies]

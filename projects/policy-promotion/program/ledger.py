@@ -15,7 +15,7 @@ from .protocols import Record, sha256
 
 KIND, VERSION, FILE = 0x726C6B72, 1, "registry.sqlite"
 TABLES = {
-    "records": "id INTEGER PRIMARY KEY, name TEXT UNIQUE NOT NULL, content BLOB NOT NULL",
+    "records": "id INTEGER PRIMARY KEY, name TEXT UNIQUE NOT NULL, content BLOB NOT NULL, sha256 TEXT",
     "uses": "id INTEGER PRIMARY KEY, entry TEXT NOT NULL",
     "decisions": "id INTEGER PRIMARY KEY, candidate TEXT, seeds TEXT, verdict TEXT, at TEXT, content BLOB, sha256 TEXT",
     "moves": "version INTEGER PRIMARY KEY, action TEXT, artifact TEXT NOT NULL, decision INTEGER, reason TEXT, at TEXT",
@@ -40,17 +40,23 @@ class Ledger:
     connection: sqlite3.Connection
 
     def create(self, name: str, content: bytes) -> bool:
-        added = self.connection.execute("INSERT OR IGNORE INTO records VALUES (NULL, ?, ?)", [name, content])
-        return added.rowcount == 1
+        row = [name, content, sha256(content)]
+        return self.connection.execute("INSERT OR IGNORE INTO records VALUES (NULL, ?, ?, ?)", row).rowcount == 1
 
     def read(self, name: str) -> bytes | None:
-        row = self.connection.execute("SELECT content FROM records WHERE name = ?", [name]).fetchone()
-        return bytes(row[0]) if row else None
+        row = self.connection.execute("SELECT content, sha256 FROM records WHERE name = ?", [name]).fetchone()
+        return _intact(f"The record {name}", *row) if row else None
 
     def under(self, prefix: str) -> dict[str, bytes]:
         """Oldest first."""
-        query = "SELECT name, content FROM records WHERE name >= ?1 AND name < ?1 || char(1114111) ORDER BY id"
-        return dict(self.connection.execute(query, [prefix]))
+        query = "SELECT name, content, sha256 FROM records WHERE name >= ?1 AND name < ?1 || char(1114111) ORDER BY id"
+        return {name: _intact(f"The record {name}", *row) for name, *row in self.connection.execute(query, [prefix])}
+
+    def check(self) -> None:
+        """SQLite's own structure, and every record."""
+        if (found := self.connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+            raise Refused(f"{FILE} is damaged: {found}.")
+        self.under("")
 
     def add_use(self, entry: Record) -> list[Record]:
         """Returns the uses before it."""
@@ -67,16 +73,15 @@ class Ledger:
         row = self.connection.execute("SELECT content, sha256 FROM decisions WHERE id = ?", [number]).fetchone()
         if not row:
             raise UsageError(f"There is no decision {number}.")
-        if not isinstance(row[0], bytes) or sha256(row[0]) != row[1]:
-            raise Refused(f"Decision {number} is damaged: it is not what was recorded.")
-        return row[0]
+        return _intact(f"Decision {number}", *row)
 
     def latest_decision(self, candidate: str) -> int | None:
         query = "SELECT max(id) FROM decisions WHERE candidate = ? AND seeds = 'acceptance'"
         return self.connection.execute(query, [candidate]).fetchone()[0] or None
 
     def decisions(self, limit: int = -1) -> list[Record]:
-        return self._rows("SELECT id, candidate, seeds, verdict, at FROM decisions ORDER BY id DESC LIMIT ?", limit)
+        columns = "id AS number, candidate, seeds, verdict AS decision, at"
+        return self._rows(f"SELECT {columns} FROM decisions ORDER BY id DESC LIMIT ?", limit)
 
     def moves(self, limit: int = -1) -> list[Record]:
         return self._rows("SELECT * FROM moves ORDER BY version DESC LIMIT ?", limit)
@@ -106,12 +111,21 @@ class Reference:
         return self.ledger.connection.execute(query, row).rowcount == 1
 
 
+def _intact(what: str, content: object, digest: str) -> bytes:
+    if not isinstance(content, bytes) or sha256(content) != digest:
+        raise Refused(f"{what} is damaged: it is not what was recorded.")
+    return content
+
+
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 @contextmanager
 def open_ledger(folder: Path, create: bool) -> Iterator[Ledger]:
+    # SQLite would take an emptied file for a new one, and the history would seem never to have been.
+    if (folder / "artifacts").is_dir() and not ((folder / FILE).is_file() and (folder / FILE).stat().st_size):
+        raise UsageError(f"{folder} has artifacts, but its {FILE} is missing or empty. Restore it from a backup.")
     if not (create or (folder / FILE).is_file()):
         raise UsageError(f"{folder} is not a registry. `freeze` starts one, and --registry DIR names another.")
     with database(folder / FILE, "a registry", KIND, VERSION, SCHEMA) as connection:

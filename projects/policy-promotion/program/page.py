@@ -1,15 +1,29 @@
 """A decision as a page, and in a few lines."""
 
 from pathlib import Path
+from statistics import fmean
 
 from rlgrade.render.sections import Section, table, write_page
 from rlgrade.results import Chart, Row, Series, Table
 
-from .evidence import task_mean
 from .protocols import Record
+from .registry import title
 
 COUNTS = ("violations", "failures", "late")
 FAILURES_LISTED = 50
+
+
+def task_mean(runs: list[Record], task: str) -> float:
+    return fmean(run["score"] for run in runs if run["task"] == task)
+
+
+def failed_episodes(record: Record) -> list[list[str]]:
+    return [
+        [side, one["task"], str(one["seed"]), one["status"], one["detail"]]
+        for side, episodes in record["episodes"].items()
+        for one in episodes or []
+        if one["status"] != "ok"
+    ]
 
 
 def criteria(record: Record) -> list[list[str]]:
@@ -47,6 +61,7 @@ def write(course: Path, file: Path, record: Record, labels: dict[str | None, str
         Section("What this does not prove", record["does_not_prove"]),
         _paired(record),
         _failures(record),
+        _protocol(record["protocol"]),
         _identity(record),
     ]
     versus = f"{labels[record['candidate']]} against {labels[record['incumbent']]}, on the {record['seeds']} seeds."
@@ -58,7 +73,7 @@ def _paired(record: Record) -> Section:
 
     def both(place: int, key: str) -> str:
         values = [side[place][key] for side in (ours, theirs) if side]
-        return " / ".join("none" if value is None else f"{value:.4g}" for value in values)
+        return " / ".join("none" if value is None else f"{round(value, 1):.15g}" for value in values)
 
     def gain(new: float, old: float | None) -> list[str]:
         return [f"{new:.4g}", *(["", ""] if old is None else [f"{old:.4g}", f"{new - old:+.4g}"])]
@@ -83,34 +98,40 @@ def _paired(record: Record) -> Section:
         charts = [
             Chart(title="Each run's gain, over all tasks", x_label="run, in seed order", y_label="gain", series=series)
         ]
-    text = (
-        f"Each run has {rules['episodes_per_run']} episodes in each task. The interval counts runs, and not episodes."
-    )
+    text = f"Episodes in each run and task: {rules['episodes_per_run']}. The interval counts runs, and not episodes."
     return Section("Paired results", [text], charts, tables)
 
 
 def _failures(record: Record) -> Section:
-    rows = [
-        [side, one["task"], str(one["seed"]), one["status"], one["detail"]]
-        for side, episodes in record["episodes"].items()
-        for one in episodes or []
-        if one["status"] != "ok"
-    ]
-    if not rows:
+    if not (rows := failed_episodes(record)):
         return Section("Failures", ["No episode failed."])
-    title = f"{len(rows)} episodes failed, and scored their task's failure_score. The JSON record has all"
-    return Section(
-        "Failures", [], tables=[table(title, ["Side", "Task", "Seed", "Cause", "Detail"], rows[:FAILURES_LISTED])]
+    text = f"Episodes that failed: {len(rows)}. Each scored its task's failure_score."
+    listed = "Each failure" if len(rows) <= FAILURES_LISTED else f"The first {FAILURES_LISTED}. The JSON record has all"
+    columns = ["Side", "Task", "Seed", "Cause", "Detail"]
+    return Section("Failures", [text], tables=[table(listed, columns, rows[:FAILURES_LISTED])])
+
+
+def _protocol(rules: Record) -> Section:
+    seeds = [
+        f"{use.capitalize()} seeds: {', '.join(map(str, rules[f'{use}_seeds'])) or 'none'}."
+        for use in ("acceptance", "tuning")
+    ]
+    keys = ["failure_score", "floor", "deadline", "horizon"]
+    rows = (
+        [name, " ".join([task["environment"], *task["arguments"], *task["wrappers"]])]
+        + ["none" if task[key] is None else f"{task[key]:.10g}" for key in keys]
+        for name, task in sorted(rules["tasks"].items())
     )
+    texts = [f"{title(rules)}. The reward is {rules['reward']}.", *seeds]
+    return Section("Protocol", texts, tables=[table("Tasks", ["Task", "Environment", *keys], rows)])
 
 
 def _identity(record: Record) -> Section:
-    rules = record["protocol"]
     rows = {
         "Candidate": record["candidate"],
         "Its weights": record["candidate_fields"]["weights"],
         "Incumbent": record["incumbent"] or "none",
-        f"Protocol {rules['name']}, version {rules['version']}": record["protocol_digest"],
+        "Protocol": record["protocol_digest"],
         "Version of the reference": str(record["version"]),
         "Decided at": record["decided_at"],
     }

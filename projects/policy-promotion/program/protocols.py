@@ -4,9 +4,9 @@ import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from rlgrade.programs import read_settings
 from rlgrade.results import Versioned
@@ -16,49 +16,70 @@ from rlkit.sandboxed import Allowance
 
 # Episode i of the run r has the seed r * STRIDE + i, which has to fit in 32 bits.
 STRIDE = 1000
+MAX_EPISODES = 100_000
+# Sums and squares of scores stay finite.
+MAX_SCORE = 1e100
+Score = Annotated[float, Field(ge=-MAX_SCORE, le=MAX_SCORE)]
 Seed = Annotated[int, Field(ge=0, lt=2**32 // STRIDE)]
 Name = Annotated[str, Field(pattern=r"^\w[\w .-]{0,63}$")]
 Record = dict[str, Any]
 
 
-class Task(Part):
+class Exact(Part):
+    """What is frozen is what was typed: `true` is not taken for 1."""
+
+    model_config = ConfigDict(strict=True)
+
+
+class Task(Exact):
     environment: str
-    failure_score: float
-    floor: float | None = None
+    failure_score: Score
+    floor: Score | None = None
     deadline: PositiveInt | None = None
     horizon: PositiveInt | None = None
-    wrappers: list[str] = []
-    arguments: list[str] = []
-    files: list[str] = []
+    wrappers: list[str] = Field(default_factory=list)
+    arguments: list[str] = Field(default_factory=list)
+    files: list[str] = Field(default_factory=list)
     version: str = ""
 
 
-class Limits(Part):
+class Limits(Exact):
     violations: NonNegativeInt = 0
     failures: NonNegativeInt = 0
     late: NonNegativeInt = 0
 
 
-class Sandbox(Part):
+class Sandbox(Exact):
     cpus: int = Allowance.cpus
     memory_mb: int = Allowance.memory_mb
     seconds: float = Allowance.seconds
 
 
-class Rules(Versioned):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+class Rules(Versioned, Exact):
     name: Name
     revision: PositiveInt = Field(alias="version")
     rule: Literal["interval", "point"] = "interval"
-    alpha: Annotated[float, Field(gt=0, le=0.5)] = 0.05
-    improvement: float
+    alpha: Annotated[float, Field(ge=1e-9, le=0.5)] = 0.05
+    improvement: Score
     reward: str = "the plain sum of an episode's rewards"
     episodes_per_run: Annotated[int, Field(ge=1, le=STRIDE)] = 1
-    tuning_seeds: list[Seed] = []
+    tuning_seeds: list[Seed] = Field(default_factory=list)
     acceptance_seeds: Annotated[list[Seed], Field(min_length=2)]
     limits: Limits = Limits()
     sandbox: Sandbox = Sandbox()
     tasks: Annotated[dict[Name, Task], Field(min_length=1, max_length=100)]
+
+    @field_validator("rule", mode="before")
+    @classmethod
+    def _in_any_case(cls, rule: Any) -> Any:
+        return rule.lower() if isinstance(rule, str) else rule
+
+    @model_validator(mode="after")
+    def _playable(self) -> Self:
+        runs = max(len(self.tuning_seeds), len(self.acceptance_seeds))
+        if runs * self.episodes_per_run * len(self.tasks) > MAX_EPISODES:
+            raise ValueError(f"seeds × episodes_per_run × tasks is above the limit of {MAX_EPISODES:,} episodes")
+        return self
 
 
 @dataclass

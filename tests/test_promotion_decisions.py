@@ -1,0 +1,124 @@
+"""What `evaluate` decides and records."""
+
+import json
+import subprocess
+
+import pytest
+from support import edit, until
+from test_promotion_support import BETTER, CLEAN, CRASHES, GIVES_NAN, IS_LATE, PROMOTION, VIOLATES, Team, caveats, unmet
+
+from rlkit import from_arrays
+
+POINT, SECOND = ("improvement = 1", 'improvement = 1\nrule = "point"'), ("version = 1", "version = 2")
+
+
+@pytest.fixture(scope="module")
+def started(tmp_path_factory):
+    return Team.deployed(tmp_path_factory.mktemp("team"))
+
+
+@pytest.fixture
+def team(started, tmp_path):
+    return started.copy(tmp_path)
+
+
+def test_a_better_mean_with_one_violation_is_rejected_and_both_facts_are_kept(tmp_path):
+    edits = POINT, ("improvement = 1", "improvement = 0.5"), ("[0, 1, 2]", "[0, 1, 2, 3, 4]")
+    team = Team.deployed(tmp_path, *edits, rewards=[10, 11, 8, 9, 12])
+    record = team.judge("new", [12, 10, 11, 9, 13], [CLEAN, CLEAN, VIOLATES, CLEAN, CLEAN])
+    assert (record["decision"], record["mean"], unmet(record)) == ("reject", 1, {"violations": "fail"})
+    assert "the incumbent stays" in team.refusal("promote", "new")
+
+
+def test_the_point_rule_accepts_what_the_interval_cannot_tell(team):
+    record = team.judge("new", [12, 8, 13])
+    assert (record["decision"], record["differences"]) == ("inconclusive", [2, -2, 3])
+    assert [round(end, 1) for end in record["interval"]] == [-5.6, 7.6]
+    assert "the incumbent stays" in team.refusal("promote", "new") and "cannot tell" in caveats(record)
+    record = team.with_rules(POINT, SECOND).judge("new", [12, 8, 13])
+    assert (record["decision"], record["mean"], record["acceptance_uses"]) == ("accept", 1, 3)
+    assert "no allowance for chance" in caveats(record) and team.run("promote", "new").code == 0
+
+
+def test_failures_and_lateness_are_scored_named_and_shown_as_text(team):
+    record = team.judge("<i>new</i>", BETTER, [CRASHES, GIVES_NAN, IS_LATE])
+    assert [run["score"] for run in record["runs"]["candidate"]] == [-100, -100, 16]
+    assert unmet(record) == {"failures": "fail", "late": "fail", "improvement": "inconclusive"}
+    assert [one["status"] for one in record["episodes"]["candidate"]] == ["crash", "nan", "ok"]
+    assert "seed 0: crash, exit code 1: <b>fell</b> over" in team.run("history", 2).out
+    page = (team.registry / "decisions" / "2.html").read_text("utf-8")
+    assert "&lt;b&gt;fell" in page and "&lt;i&gt;new" in page and "<i>new" not in page
+    stored = json.loads((team.registry / "decisions" / "2.json").read_text("utf-8"), parse_constant=pytest.fail)
+    assert stored | {"number": 2} == record and stored["schema"] == 1
+
+
+def test_a_large_count_is_shown_whole(team):
+    edit(team.folder / "table.py", "violations=int(", "violations=12345 * int(")
+    team.with_rules(SECOND).judge("new", BETTER, [VIOLATES, CLEAN, CLEAN])
+    assert "12345 / 0" in (team.registry / "decisions" / "2.html").read_text("utf-8")
+
+
+def test_a_gain_that_may_mislead_says_so(tmp_path):
+    team = Team.start(tmp_path, ("improvement = 1", "improvement = -1"), ("[tasks", "[limits]\nfailures = 3\n[tasks"))
+    assert "nothing was deployed" in caveats(team.judge("old", [1, 1, 1], [CRASHES] * 3))
+    team.run("promote", "old")
+    team.freeze("new", [1, 1, 1])
+    said = caveats(team.evaluate("new", "--no-sandbox"))
+    for words in ("episodes of the incumbent failed", "has no width", "margin is negative", "without a sandbox"):
+        assert words in said
+
+
+def test_an_artifact_that_was_rolled_back_says_so(team):
+    assert "rollback" not in caveats(team.judge("new", BETTER))
+    assert [team.run(*words).code for words in (["promote", "new"], ["rollback"])] == [0, 0]
+    assert "deployed once, and withdrawn" in caveats(team.evaluate("new"))
+
+
+def test_tuning_uses_no_acceptance_seed_and_cannot_promote(team):
+    team.freeze("new", BETTER)
+    record = team.evaluate("new", "--tuning")
+    assert ([run["run"] for run in record["runs"]["candidate"]], record["acceptance_uses"]) == ([30, 31], 1)
+    assert "no evidence" in team.refusal("promote", "new")
+    assert "tuning seeds" in team.refusal("promote", "new", "--decision", 2)
+
+
+def test_asking_again_is_counted_and_brings_no_better_luck(tmp_path):
+    team = Team.start(tmp_path)
+    edit(team.folder / "table.py", "reward=reward", "reward=__import__('random').random()")
+    first, second = team.judge("lucky", BETTER), team.evaluate("lucky")
+    assert first["episodes"] == second["episodes"] and second["acceptance_uses"] == 2
+
+
+def test_a_killed_evaluation_counts_as_a_use_and_decides_nothing(tmp_path):
+    team = Team.start(tmp_path)
+    edit(team.folder / "table.py", "if event == 3", "__import__('time').sleep(600 * (run == 2))\nif event == 3")
+    team.freeze("slow", BETTER)
+    with subprocess.Popen(team.command("evaluate", "slow", team.rules), stderr=subprocess.DEVNULL) as process:
+        until(lambda: team.sql("SELECT * FROM uses"), process)
+        process.kill()
+    assert team.history()["decisions"] == [] and team.judge("quick", [1, 2])["acceptance_uses"] == 2
+
+
+def test_a_policy_that_does_not_fit_uses_nothing_up(tmp_path):
+    team = Team.start(tmp_path, ('"table.py"', '"corridor"'))
+    team.freeze("misfit", [1, 2])
+    assert "corridor needs" in team.refusal("evaluate", "misfit", team.rules, code=2)
+    assert team.sql("SELECT * FROM uses") == []
+
+
+def test_a_gymnasium_task_has_its_horizon_and_reports_no_violations(tmp_path):
+    team = Team.start(tmp_path, ('"table.py"', '"CartPole-v1"\nhorizon = 7'), ("[0, 1, 2]", "[0, 1]"))
+    from_arrays([([[0, 0, -1, -1], [0, 0, 1, 1]], None)]).save(tmp_path / "balancing")
+    team.run("freeze", tmp_path / "balancing", team.rules, "--name", "balancing")
+    record = team.evaluate("balancing")
+    assert [run["score"] for run in record["runs"]["candidate"]] == [7, 7]
+    assert "gymnasium" in record["candidate_fields"]["dependencies"] and "only a script reports" in caveats(record)
+
+
+def test_a_learners_file_gives_the_same_decision_and_the_template_none(team):
+    arrays = "--implementation", PROMOTION.reference / "right" / "arrays.py"
+    ours, theirs = team.judge("new", BETTER), team.evaluate("new", *arrays)
+    assert theirs["interval"] == pytest.approx(ours["interval"]) and theirs["runs"] == ours["runs"]
+    assert [team.run(*words, *arrays).code for words in (["promote", "new"], ["verify"], ["rollback"])] == [0, 0, 0]
+    done = subprocess.run(team.command("rollback", "--implementation", "starter"), capture_output=True, text=True)
+    assert done.returncode == 1 and "needs stage 1" in done.stdout
