@@ -50,6 +50,7 @@ def cluster_workers(address: str, why_unfit: Callable[[], str | None], say: Say)
     """`why_unfit` runs on each worker. TLS and time-outs come from Dask's own configuration."""
     try:
         from distributed import Client
+        from distributed.comm.addressing import get_address_host_port
         from distributed.comm.core import CommClosedError
     except ImportError:
         raise UsageError("--scheduler needs Dask: pip install 'rlgrade[cluster]'") from None
@@ -57,6 +58,7 @@ def cluster_workers(address: str, why_unfit: Callable[[], str | None], say: Say)
     for logger in ("distributed", "distributed.client"):  # They would bury our message in tracebacks.
         logging.getLogger(logger).setLevel(logging.CRITICAL)
     try:
+        get_address_host_port(address)  # A client with a malformed address would take a minute to close.
         client: Any = Client(address, set_as_default=False)
     except (OSError, ValueError, RuntimeError, TypeError) as error:
         raise UsageError(f"The Dask scheduler at {address} cannot be reached: {error}") from None

@@ -37,6 +37,11 @@ class Environment:
 
     def __post_init__(self) -> None:
         self.name = CORRIDOR if str(self.name).lower() == CORRIDOR else str(self.name)
+        for part in ("wrappers", "arguments", "files"):
+            if isinstance(given := getattr(self, part), str | Path):
+                raise UsageError(f"The {part} are a list, such as [{str(given)!r}].")
+        if self.horizon is not None and not (isinstance(self.horizon, int) and self.horizon >= 1):
+            raise UsageError(f"A horizon is an int of at least 1, not {self.horizon!r}.")
         if self.is_script and (self.horizon or self.wrappers):
             raise UsageError("A script sets its own horizon and wrappers. Give them to it as arguments.")
         if not self.is_script and (self.arguments or self.files):
@@ -69,7 +74,7 @@ class Environment:
             "script": self.is_script,
             "horizon": self.horizon,
             "wrappers": list(self.wrappers),
-            "arguments": list(self.arguments),
+            "arguments": [str(argument) for argument in self.arguments],
             "version": self.version,
         }
 

@@ -15,7 +15,7 @@ from rlgrade.sandbox.backends import Backend
 from rlkit.answer import Answer, FailedEpisode, Interval, Stopped
 from rlkit.cache import Cache, default_file, open_cache
 from rlkit.environments import Environment, versions
-from rlkit.outcomes import Outcome, Runner
+from rlkit.outcomes import MAX_REWARD, Outcome, Runner
 from rlkit.policy import Policy, load_policy
 from rlkit.sandboxed import Allowance, Place, Sandboxed
 
@@ -28,6 +28,12 @@ Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
 
 def no_progress(total: int) -> AbstractContextManager[Callable[[], None]]:
     return nullcontext(lambda: None)
+
+
+def shown_progress(total: int) -> AbstractContextManager[Callable[[], None]]:
+    from rlgrade.render.terminal import progress_bar
+
+    return progress_bar("Episodes", total, aside=True)
 
 
 def evaluate(
@@ -47,18 +53,28 @@ def evaluate(
     sandbox: Backend | None = None,
     cache: str | Path | Literal[False] | None = None,
     implementation: str | None = None,
+    progress: bool = False,
 ) -> Answer:
     """Run each episode in a new sandbox. With `width`, stop once the interval is that narrow. Raises UsageError."""
     environment = environment if isinstance(environment, Environment) else Environment(str(environment))
     evaluator = Evaluator(
         checked_model(Project(default_course(), PROJECT), implementation).module(),
         environment,
-        Plan(episodes, seed, bounds or environment.bounds, width, confidence),
-        Allowance(cpus, memory_mb, float(seconds)),
+        Plan(int(episodes), int(seed), environment.bounds if bounds is None else _pair(bounds), width, confidence),
+        Allowance(int(cpus), int(memory_mb), float(seconds)),
         Place(jobs, scheduler, sandbox),
         None if cache is False else Path(cache) if cache else default_file(),
+        shown_progress if progress else no_progress,
     )
     return evaluator.answer(policy if isinstance(policy, Policy) else load_policy(policy))
+
+
+def _pair(bounds: Any) -> tuple[float, float]:
+    try:
+        low, high = map(float, bounds)
+    except (TypeError, ValueError):
+        raise UsageError(f"The bounds are two numbers, the lowest return and the highest, not {bounds!r}.") from None
+    return low, high
 
 
 @dataclass(frozen=True)
@@ -74,7 +90,7 @@ class Plan:
         needs = {
             f"from 2 to {MAX_EPISODES:,} episodes": 2 <= self.episodes <= MAX_EPISODES,
             "a seed from 0 to 2147483647": 0 <= self.seed < 2**31,
-            "finite bounds, the lower one first": -math.inf < low < high < math.inf,
+            f"bounds within ±{MAX_REWARD:g}, the lower one first": -MAX_REWARD <= low < high <= MAX_REWARD,
             "a confidence from 0.5 to 0.9999, such as 0.95": 0.5 <= self.confidence <= 0.9999,
             "a positive width": self.width is None or 0 < self.width < math.inf,
             "bounds on the return, to stop at a width": self.width is None or self.bounds,
@@ -99,8 +115,9 @@ class Evaluator:
 
     def answer(self, policy: Policy) -> Answer:
         started, model, plan = time.monotonic(), self.model, self.plan
-        # The limits decide which episodes fail, and failures are cached too.
+        # The limits and the sandbox decide which episodes fail, and failures are cached too.
         world = self.environment.settings | asdict(self.allowance) | versions(self.environment.libraries)
+        world["confined"] = self.place.sandbox != "none"
         preprocessing = policy.manifest.model_dump(exclude={"weights_sha256"})
         weights, script = policy.manifest.weights_sha256.encode(), self.environment.script_digest.encode()
         seeds = [int(model.episode_seed(plan.seed, index)) for index in range(plan.episodes)]

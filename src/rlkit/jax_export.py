@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from jax.extend import core
 
+from rlgrade.errors import UsageError
 from rlkit.chain import Chain, unsupported
 from rlkit.policy import Policy
 
@@ -24,10 +25,16 @@ class Signal:
 
 def from_jax(network: Callable[[Any], Any], observations: int, **options: Any) -> Policy:
     """`network` takes one observation, as `lambda x: model.apply(params, x)` does. `options` are `from_arrays`'s."""
-    traced, walk = jax.make_jaxpr(network)(np.zeros(observations, np.float32)), Walk(Chain(observations))
-    outputs = walk.through(traced, [walk.signal], [])
-    if len(outputs) != 1 or outputs[0] is not walk.signal:
-        raise unsupported("A function with several outputs")
+    try:
+        traced, shape = jax.make_jaxpr(network, return_shape=True)(np.zeros(observations, np.float32))
+    except (TypeError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise UsageError(f"The function cannot be traced on {observations} observations: {cause}") from error
+    if not isinstance(shape, jax.ShapeDtypeStruct):
+        raise unsupported("A function with several outputs, or with one in a container,")
+    walk = Walk(Chain(observations))
+    if walk.through(traced, [walk.signal], [])[0] is not walk.signal:
+        raise unsupported("A function that does not return what it computed last from the observation")
     return walk.chain.policy(network, options)
 
 

@@ -1,6 +1,7 @@
 """How an episode ended, and the ways of getting that from a seed."""
 
 import json
+import math
 import re
 import signal
 from collections.abc import Generator, Iterable
@@ -8,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Protocol
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from rlgrade.errors import UsageError
 from rlgrade.results import explain, printable
@@ -23,6 +24,8 @@ Outcome = dict[str, Any]
 Finishing = Generator[tuple[int, Outcome], None, None]
 DETAIL_LENGTH = 300
 MAX_CANDIDATES = 100
+# A variance of larger ones could overflow.
+MAX_REWARD = 1e100
 
 
 class Runner(Protocol):
@@ -37,6 +40,13 @@ class Report(BaseModel):
     reward: float
     length: Count | None = None
     violations: Count = 0
+
+    @field_validator("reward")
+    @classmethod
+    def _within_reach(cls, reward: float) -> float:
+        if MAX_REWARD < abs(reward) < math.inf:
+            raise ValueError(f"{reward:g} is beyond the limit of {MAX_REWARD:g}")
+        return reward
 
 
 @dataclass

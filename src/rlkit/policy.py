@@ -3,12 +3,22 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
@@ -77,7 +87,7 @@ class Action(Part):
 
 class Manifest(Versioned, Part):
     kind: Literal["inference", "checkpoint"] = "inference"
-    weights_sha256: str
+    weights_sha256: Annotated[str, AfterValidator(str.lower)]
     observations: PositiveInt
     normaliser: Normaliser | None = None
     layers: list[Layer]
@@ -95,7 +105,7 @@ class Policy:
     def checked(cls, manifest: Any, weights: bytes, where: str = "The policy") -> Self:
         try:
             policy = cls(Manifest.model_validate(manifest), weights)
-            if hashlib.sha256(weights).hexdigest() != policy.manifest.weights_sha256.lower():
+            if hashlib.sha256(weights).hexdigest() != policy.manifest.weights_sha256:
                 raise ValueError(f"{WEIGHTS} is half-written or changed: its SHA-256 is not the manifest's")
             _check_shapes(policy.manifest, load(weights))
         except ValidationError as error:
@@ -147,8 +157,8 @@ def from_arrays(layers: Sequence[Any], normaliser: dict[str, Any] | None = None,
         if isinstance(layer, str):
             described.append({"type": layer})
             continue
-        arrays = {part: array for part, array in zip(("weight", "bias"), layer, strict=True) if array is not None}
-        tensors |= {f"{place}.{part}": np.ascontiguousarray(array, float) for part, array in arrays.items()}
+        arrays = _linear_arrays(place, layer)
+        tensors |= {f"{place}.{part}": array for part, array in arrays.items()}
         described.append({"type": "linear"} | {part: f"{place}.{part}" for part in arrays})
     if not tensors:
         raise UsageError("The policy has no linear layer.")
@@ -161,6 +171,15 @@ def from_arrays(layers: Sequence[Any], normaliser: dict[str, Any] | None = None,
         "action": _listed(action),
     }
     return Policy.checked(manifest, weights)
+
+
+def _linear_arrays(place: int, layer: Any) -> dict[str, np.ndarray]:
+    with suppress(TypeError, ValueError):
+        given = zip(("weight", "bias"), layer, strict=True)
+        arrays = {part: np.ascontiguousarray(array, float) for part, array in given if array is not None}
+        if np.ndim(arrays.get("weight", 0)) == 2:
+            return arrays
+    raise UsageError(f"Layer {place} should be an activation's name, or a pair: a weight matrix, and a bias or None.")
 
 
 def _listed(values: dict[str, Any]) -> dict[str, Any]:
@@ -181,6 +200,8 @@ def _check_shapes(manifest: Manifest, tensors: dict[str, np.ndarray]) -> None:
             raise ValueError(f"layer {place}, {layer.type}, takes {', '.join(needed) or 'no tensors'}")
         if missing := [name for name in named.values() if name not in tensors]:
             raise ValueError(f"{WEIGHTS} has no tensor {missing[0]!r}")
+        if odd := [name for name in named.values() if not tensors[name].size or np.iscomplexobj(tensors[name])]:
+            raise ValueError(f"the tensor {odd[0]!r} is empty or complex")
         rows = len(np.atleast_1d(tensors[named["weight"]])) if needed else size
         shapes = {"weight": (rows, size), "bias": (rows,), "feedback": (rows, rows), "start": (rows,)}
         for part, name in named.items():

@@ -2,11 +2,15 @@
 
 import json
 import math
+import sys
+import threading
 from collections.abc import Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice
+from typing import Any
 
 from rlgrade.errors import GraderError, UsageError
 from rlgrade.executors import other_versions, workers_at
@@ -41,6 +45,10 @@ class Place:
     scheduler: str | None = None
     sandbox: Backend | None = None
 
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise UsageError("An evaluation needs at least 1 job.")
+
 
 @dataclass
 class Sandboxed:
@@ -54,11 +62,16 @@ class Sandboxed:
         terms = Terms(environment.libraries, versions(environment.libraries), place.sandbox)
         files = {f"policy/{name}": content for name, content in self.policy.files.items()}
         files |= {f"script/{name}": content for name, content in environment.contents.items()}
-        job = partial(_run_here, terms, files, environment.settings, self.allowance)
+        # An event cannot travel, so what a cluster has started runs to its end.
+        over = threading.Event()
+        job = partial(_run_here, terms, files, environment.settings, self.allowance, None if place.scheduler else over)
         if not place.scheduler:
             _sandbox(place.sandbox)
         waiting, running = iter(seeds), dict[Future[Outcome], int]()
-        with workers_at(place.scheduler, place.jobs, terms.why_unfit) as workers:
+        with ExitStack() as stack:
+            say = partial(print, file=sys.stderr)
+            workers = stack.enter_context(workers_at(place.scheduler, place.jobs, terms.why_unfit, say))
+            stack.callback(over.set)
             while True:
                 # One more than can run, so that no core waits for us.
                 for index, seed in islice(waiting, max(0, workers.width() + 1 - len(running))):
@@ -95,14 +108,21 @@ def _sandbox(backend: Backend | None) -> Sandbox:
     return Sandbox(choose(backend))
 
 
-def _run_here(terms: Terms, files: dict[str, bytes], settings: Outcome, allowance: Allowance, seed: int) -> Outcome:
+def _run_here(
+    terms: Terms,
+    files: dict[str, bytes],
+    settings: dict[str, Any],
+    allowance: Allowance,
+    over: threading.Event | None,
+    seed: int,
+) -> Outcome:
     from rlgrade.sandbox.once import run_once
 
     if reason := terms.why_unfit():  # A worker can join after the first look.
         raise GraderError(f"A worker was refused. {reason}")
     sandbox, limits = _sandbox(terms.backend), Limits(memory_mb=allowance.memory_mb)
     files = files | {TASK: json.dumps([settings, seed]).encode(), "rlkit.zip": runtime_archive()}
-    ended = run_once(sandbox, START, files, limits, allowance.seconds, allowance.cpus)
+    ended = run_once(sandbox, START, files, limits, allowance.seconds, allowance.cpus, over)
     if not settings["script"] and (cause := (last_report(ended.output) or {}).get("unplayable")):
         raise UsageError(cause)
     outcome = outcome_of(ended.code, ended.output, ended.errors, ended.breach, allowance.seconds)

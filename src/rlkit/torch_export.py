@@ -12,12 +12,14 @@ from rlkit.chain import Chain, unsupported
 from rlkit.network import ACTIVATIONS
 from rlkit.policy import Policy
 
-PASSED_OVER = {"identity", "dropout", "flatten", "float"}
+PASSED_OVER = {"identity", "dropout", "flatten", "float", "to", "view", "reshape", "squeeze", "unsqueeze"}
 ARITHMETIC = {"add": "add", "sub": "sub", "mul": "mul", "div": "div", "truediv": "div"}
 
 
 def from_torch(module: nn.Module, **options: Any) -> Policy:
     """`options` are those of `from_arrays`. The module is left as it is."""
+    if not isinstance(module, nn.Module):
+        raise UsageError(f"from_torch takes the network itself, an nn.Module, and was given a {type(module).__name__}.")
     module = nn.Sequential(copy.deepcopy(module)).cpu().float().eval()
     try:
         traced = fx.symbolic_trace(module)

@@ -73,7 +73,7 @@ def every_setting_is_in_the_key(run: Run) -> None:
 @KEY.check
 def arguments_do_not_run_together(run: Run) -> None:
     """Moving something from one argument to another gives another key."""
-    pairs = [
+    pairs: list[tuple[Any, Any]] = [
         ({"script": repr(b"x = 1"), "seed": 23}, {"script": repr(b"x = 12"), "seed": 3}),
         ({"weights": repr(b"ab"), "script": repr(b"c")}, {"weights": repr(b"a"), "script": repr(b"bc")}),
         ({"weights": repr(b"a"), "script": repr(b"b")}, {"weights": repr(b"b"), "script": repr(b"a")}),

@@ -11,7 +11,7 @@ import torch
 import rlkit
 
 WORLD, BOUNDS, SOLVED = "CartPole-v1", (0, 500), 475
-EPISODES_PER_UPDATE, ELITE = 32, 8
+EPISODES_PER_UPDATE, ELITE = 256, 16
 
 
 def improve(network: torch.nn.Module, optimiser: torch.optim.Optimizer, seed: int) -> None:
@@ -19,7 +19,7 @@ def improve(network: torch.nn.Module, optimiser: torch.optim.Optimizer, seed: in
     observations, live, steps = worlds.reset(seed=seed)[0], np.ones(EPISODES_PER_UPDATE, bool), []
     while live.any():
         seen = torch.tensor(observations)
-        actions = torch.distributions.Categorical(logits=network(seen).detach()).sample()
+        actions = torch.multinomial(network(seen).detach().softmax(dim=1), 1)[:, 0]
         steps.append((seen, actions, torch.tensor(live)))
         observations, _, terminated, truncated, _ = worlds.step(actions.numpy())
         live = live & ~(terminated | truncated)
@@ -51,6 +51,8 @@ def main(out: Path, updates: int, episodes: int, seed: int, implementation: str 
         if answer.interval.low >= SOLVED:
             print(f"Stopping: the interval is above {SOLVED}.")
             break
+    else:
+        print(f"Stopping after {updates} updates, with no interval above {SOLVED}.")
     # The best of several answers is flattered by having been chosen, so the figure to report comes from new seeds.
     final = rlkit.evaluate(out, WORLD, 2 * episodes, seed=1, bounds=BOUNDS, implementation=implementation)
     (out / "training.json").write_text(json.dumps({"updates": history, "fresh_mean": final.mean}, indent=1))
@@ -62,6 +64,6 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, default=Path("policies/cartpole-trained"))
     parser.add_argument("--updates", type=int, default=20, help="At most.")
     parser.add_argument("--episodes", type=int, default=10, help="Of each evaluation.")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--implementation", help="As for run.py.")
     main(**vars(parser.parse_args()))

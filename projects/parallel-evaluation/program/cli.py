@@ -1,7 +1,6 @@
 """The options of run.py."""
 
 import shlex
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,11 +9,10 @@ import typer
 from rlgrade.cli import Confinement, Unconfined, backend_for
 from rlgrade.errors import UsageError
 from rlgrade.programs import Implementation, Jobs, Scheduler, checked_model, new_app, out_folder
-from rlgrade.render.terminal import progress_bar
 from rlgrade.results import printable
 from rlkit.cache import default_file
 from rlkit.environments import Environment
-from rlkit.evaluation import Evaluator, Plan
+from rlkit.evaluation import Evaluator, Plan, shown_progress
 from rlkit.policy import load_policy
 from rlkit.sandboxed import Allowance, Place
 
@@ -76,7 +74,7 @@ def evaluate(
         environment=environment,
         cache=None if no_cache else cache or default_file(),
         model=checked_model(context.obj, implementation).module(),
-        progress=partial(progress_bar, "Episodes", aside=True),
+        progress=shown_progress,
     )
     if watching:
         from .watching import Watcher
@@ -86,10 +84,10 @@ def evaluate(
     answer = evaluator.answer(load_policy(what[0]))
     page.write(context.obj.course, out, evaluator.model, answer)
     lines = [page.headline(answer), page.why_stopped(answer), *page.notes(answer)]
-    lines += [
-        f"{answer.ran} episodes ran, and {answer.cached} came from the cache.",
-        f"Open {out.resolve() / page.PAGE}",
-    ]
+    lines.append(f"Episodes run: {answer.ran}. From the cache: {answer.cached}.")
+    if answer.cached and answer.failures:
+        lines.append("Failures are cached too. If you have mended their cause elsewhere, give a new --env-version.")
+    lines.append(f"Open {out.resolve() / page.PAGE}")
     print(answer.model_dump_json() if as_json else "\n".join(map(printable, lines)))
     raise typer.Exit(page.exit_code(answer))
 

@@ -1,5 +1,6 @@
 """An answer as JSON, as a page and in a few lines."""
 
+import math
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -44,11 +45,12 @@ def why_stopped(answer: Answer) -> str:
     if answer.stopped == "fixed count" or not answer.interval:
         return "The count was fixed beforehand."
     cause = "narrow enough" if answer.stopped == "width" else "still too wide, and the budget was spent"
-    return f"It stopped when the interval was {cause}: {answer.interval.width:.4g}, for {answer.target_width:g}."
+    widths = f"{answer.interval.width:.4g} wide, for a target of {answer.target_width:g}"
+    return f"It stopped when the interval was {cause}: {widths}."
 
 
 def notes(answer: Answer) -> list[str]:
-    first = [f"The first failure is a {one.cause}: {one.detail}" for one in answer.failures[:1]]
+    first = [f"The first failure ({one.cause}): {one.detail}" for one in answer.failures[:1]]
     return [*answer.notes, *first, *["Episodes ran WITHOUT a sandbox."] * ("none" in answer.sandboxes)]
 
 
@@ -77,7 +79,7 @@ def _charts(model: Any, answer: Answer) -> list[Section]:
     if not interval or len(scores) < 2:
         return []
     completed = [reward for reward in answer.rewards if reward is not None]
-    edges = np.histogram_bin_edges(scores, BINS)
+    edges = _bin_edges(min(scores), max(scores))
     bars = [Series(label="completed", x=list(edges), y=list(np.histogram(completed, edges)[0]), style="bars")]
     if answer.failures and answer.failure_score is not None:
         bars.append(Series(label="failed", x=[answer.failure_score], y=[len(answer.failures)], style="points"))
@@ -99,6 +101,14 @@ def _charts(model: Any, answer: Answer) -> list[Section]:
     return [Section("Rewards", [], [histogram]), Section("The interval as it narrows", [text], [narrowing])]
 
 
+def _bin_edges(low: float, high: float) -> np.ndarray:
+    """Scores that differ by rounding alone leave no room for bins, so they get one in the middle."""
+    if math.isclose(low, high, rel_tol=1e-9, abs_tol=1e-100):
+        room = max(0.5, abs(low) / 100)
+        return np.linspace(low - room, high + room, BINS)
+    return np.linspace(low, high, BINS + 1)
+
+
 def _failures(answer: Answer) -> Section:
     if not answer.failures:
         return Section("Failures", ["No episode failed."])
@@ -113,7 +123,8 @@ def _failures(answer: Answer) -> Section:
 
 def _conditions(answer: Answer) -> Section:
     values = {"weights, SHA-256": answer.weights_sha256, "root seed": answer.seed, "bounds": answer.bounds}
-    values |= {key: value for key, value in answer.environment.items() if value} | {"sandbox": answer.sandboxes}
+    values |= {key: value for key, value in answer.environment.items() if value and value is not True}
+    values |= {"sandbox": answer.sandboxes}
     rows = (
         [key, ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)]
         for key, value in values.items()

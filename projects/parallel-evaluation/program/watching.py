@@ -35,18 +35,29 @@ class Watcher:
 
     def run(self, once: bool) -> int:
         """After a restart each update is answered again, from the cache unless an option has changed."""
-        if not once:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            print(printable(f"Watching {self.folder.resolve()} for updates. Ctrl-C stops."), flush=True)
+        if any(_state(self.folder)):
+            raise UsageError(f"{self.folder} is itself a policy. Watch the folder that has a folder for each update.")
+        if once:
+            self._look_at_all(0)
+            if not self.handled:
+                print(printable(f"{self.folder} holds no updates."))
+            return 2 * any(not (update / page.ANSWER).is_file() for update in self.handled)
+        self.folder.mkdir(parents=True, exist_ok=True)
         with suppress(KeyboardInterrupt):
+            print(printable(f"Watching {self.folder.resolve()} for updates. Ctrl-C stops."), flush=True)
             while True:
-                for update in sorted(self.folder.iterdir(), key=lambda path: (len(path.name), path.name)):
-                    if not update.name.startswith(".") and any(state := _state(update)):
-                        self._look_at(update, state, 0 if once else PATIENCE_SECONDS)
-                if once:
-                    return 2 * any((update / REFUSAL).exists() for update in self.handled)
+                self._look_at_all(PATIENCE_SECONDS)
                 time.sleep(LOOK_SECONDS)
         return 0
+
+    def _look_at_all(self, patience: float) -> None:
+        for update in sorted(self.folder.iterdir(), key=lambda path: (len(path.name), path.name)):
+            if not update.name.startswith(".") and any(state := _state(update)):
+                try:
+                    self._look_at(update, state, patience)
+                except OSError as error:  # Its trainer may have removed it, or left it read-only.
+                    self.handled[update] = state
+                    print(printable(f"{update.name} cannot be answered: {error}"), flush=True)
 
     def _look_at(self, update: Path, state: State, patience: float) -> None:
         if self.handled.get(update) == state:

@@ -42,8 +42,17 @@ class Ended:
     breach: str | None
 
 
-def run_once(sandbox: Sandbox, code: str, files: Files, limits: Limits, seconds: float, cpus: int) -> Ended:
+def run_once(
+    sandbox: Sandbox,
+    code: str,
+    files: Files,
+    limits: Limits,
+    seconds: float,
+    cpus: int,
+    cancelled: threading.Event | None = None,
+) -> Ended:
     """`code` finds `files`, which it cannot change, in the folder that its variable `job` names."""
+    cancelled = cancelled or CANCELLED
     with (
         tempfile.TemporaryDirectory(prefix="rlgrade-", ignore_cleanup_errors=True) as folder,
         tempfile.TemporaryFile("a+b", buffering=0) as output,
@@ -67,7 +76,7 @@ def run_once(sandbox: Sandbox, code: str, files: Files, limits: Limits, seconds:
             start_new_session=True,
         )
         try:
-            watchdog = Watchdog(process.pid, limits, scratch, output)
+            watchdog = Watchdog(process.pid, limits, scratch, output, cancelled)
             watchdog.deadline = seconds
             watchdog.start()
             try:
@@ -76,7 +85,7 @@ def run_once(sandbox: Sandbox, code: str, files: Files, limits: Limits, seconds:
                 watchdog.stop()
         finally:
             end_process(process)
-        if CANCELLED.is_set():
+        if cancelled.is_set():
             raise KeyboardInterrupt
         ended = Ended(process.returncode, _tail(output), _tail(errors), watchdog.breach or watchdog.output_breach())
         if not (os.fstat(output.fileno()).st_size or ended.breach):

@@ -27,8 +27,11 @@ class Watchdog(threading.Thread):
     Without Linux's /proc, waiting cannot be told from sleeping, and the wall clock is charged.
     """
 
-    def __init__(self, pid: int, limits: Limits, scratch: Path, output: IO[bytes]) -> None:
+    def __init__(
+        self, pid: int, limits: Limits, scratch: Path, output: IO[bytes], cancelled: threading.Event = CANCELLED
+    ) -> None:
         super().__init__(daemon=True)
+        self.cancelled = cancelled
         self.root, self.limits, self.scratch, self.output = psutil.Process(pid), limits, scratch, output
         self.charged, self.memory = 0.0, 0
         self.deadline: float | None = None
@@ -48,7 +51,7 @@ class Watchdog(threading.Thread):
             self.charged += max(new_cpu - cpu, wall * WAITING_SHARE if any(map(_wants_to_run, tree)) else wall)
             cpu, clock = new_cpu, time.monotonic()
             self.breach = self.breach or self._breach(tree, self.memory, threads)
-            if self.breach or CANCELLED.is_set():
+            if self.breach or self.cancelled.is_set():
                 self.kill()
 
     def stop(self) -> None:
