@@ -52,6 +52,13 @@ def test_failures_and_lateness_are_scored_named_and_shown_as_text(team):
     assert stored | {"number": 2} == record and stored["schema"] == 1
 
 
+def test_a_tasks_name_stays_text(tmp_path):
+    name = "[/b] <i>$^$"
+    team = Team.deployed(tmp_path, ("tasks.main", f"tasks.'{name}'"))
+    assert f"floor {name}: 10" in team.run("history", 1).out
+    assert "[/b] &lt;i&gt;$^$" in (team.registry / "decisions" / "1.html").read_text("utf-8")
+
+
 def test_a_large_count_is_shown_whole(team):
     edit(team.folder / "table.py", "violations=int(", "violations=12345 * int(")
     team.with_rules(SECOND).judge("new", BETTER, [VIOLATES, CLEAN, CLEAN])
@@ -97,6 +104,25 @@ def test_a_killed_evaluation_counts_as_a_use_and_decides_nothing(tmp_path):
         until(lambda: team.sql("SELECT * FROM uses"), process)
         process.kill()
     assert team.history()["decisions"] == [] and team.judge("quick", [1, 2])["acceptance_uses"] == 2
+
+
+def test_a_protocol_that_is_replaced_during_an_evaluation_fails_it(tmp_path):
+    team, go = Team.start(tmp_path), tmp_path / "go"
+    pause = f"while run == 2 and not os.path.exists({str(go)!r}): __import__('time').sleep(0.02)\n"
+    edit(team.folder / "table.py", "if event == 3", f"{pause}if event == 3")
+    team.freeze("new", BETTER)
+    command = team.command("evaluate", "new", team.rules, "--no-sandbox", "--json")
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        until(lambda: team.sql("SELECT * FROM uses"), process)
+        team.with_rules(SECOND).freeze("new", BETTER)
+        go.touch()
+        assert unmet(json.load(process.stdout)) == {"protocol": "fail"} and process.wait() == 4
+
+
+def test_a_cluster_plays_the_same_episodes(team, cluster):
+    cluster.add_workers(1)
+    team.freeze("new", [12, 8, 13])
+    assert team.evaluate("new", "--scheduler", cluster.address)["differences"] == [2, -2, 3]
 
 
 def test_a_policy_that_does_not_fit_uses_nothing_up(tmp_path):

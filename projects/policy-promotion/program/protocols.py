@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from rlgrade.programs import read_settings
 from rlgrade.results import Versioned
@@ -16,13 +17,21 @@ from rlkit.sandboxed import Allowance
 
 # Episode i of the run r has the seed r * STRIDE + i, which has to fit in 32 bits.
 STRIDE = 1000
-MAX_EPISODES = 100_000
+MAX_EPISODES, MAX_NAME = 100_000, 64
 # Sums and squares of scores stay finite.
 MAX_SCORE = 1e100
 Score = Annotated[float, Field(ge=-MAX_SCORE, le=MAX_SCORE)]
 Seed = Annotated[int, Field(ge=0, lt=2**32 // STRIDE)]
-Name = Annotated[str, Field(pattern=r"^\w[\w .-]{0,63}$")]
 Record = dict[str, Any]
+
+
+def _name(text: str) -> str:
+    if not (text.isprintable() and 0 < len(text) <= MAX_NAME):
+        raise ValueError(f"a name is 1 to {MAX_NAME} printable characters")
+    return unicodedata.normalize("NFC", text)
+
+
+Name = Annotated[str, AfterValidator(_name)]
 
 
 class Exact(Part):
