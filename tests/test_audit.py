@@ -4,12 +4,12 @@ import json
 import shutil
 
 import pytest
-from support import PROJECT, SOLUTION, STAGE_ONE, copy_course, edit, python, write
+from support import AGENTS, PROJECT, SOLUTION, STAGE_ONE, copy_course, edit, python, write
 
 from rlgrade.audit import requirements
 from rlgrade.audit.bench import benches
 from rlgrade.audit.mutants import mutants
-from rlgrade.audit.variants import edited, wrong_variants
+from rlgrade.audit.variants import edited, first_stage_touched, wrong_variants
 from rlgrade.course import Project
 
 WRONG = wrong_variants(PROJECT)
@@ -117,3 +117,17 @@ def test_what_earlier_solutions_left_in_a_worker_does_not_fail_the_next():
     with benches(PROJECT, 1) as pool:
         stages = pool.map(lambda bench, source: next(bench.use(source).stages(None)), [f"{STAGE_ONE}\n{hoard}"] * 3)
         assert [stage.status for stage in stages] == ["pass"] * 3
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "stage"),
+    [
+        ("visits * divergences", "divergences", 4),
+        ("logits[jnp.arange(len(logits)), observations]", "logits[0, observations]", 2),
+        ("Learners = dict[str, Array]", "Learners = dict", 1),
+        ("def has_collapsed", "def def has_collapsed", 1),
+    ],
+)
+def test_stages_are_skipped_only_while_all_that_they_run_is_the_solutions(old, new, stage):
+    source = edited((AGENTS.model_submission / "my_model.py").read_text("utf-8"), [(old, new)])
+    assert first_stage_touched(AGENTS, source) == stage

@@ -185,7 +185,8 @@ def test_decimals_in_the_prose_come_from_the_code(site, name):
 
 def test_every_link_leads_to_a_page_and_a_heading(site):
     pages = {file.as_uri(): parsed(file) for file in site.rglob("*.html")}
-    assert set(pages) == {(site / page).as_uri() for page in ["index.html", *PAGES]}
+    labs = [file.relative_to(ROOT) for file in ROOT.glob("projects/*/lessons/*.html")]
+    assert labs and set(pages) == {(site / page).as_uri() for page in ["index.html", *PAGES, *labs]}
     for address, page in pages.items():
         for link in page.select("a"):
             target, heading = urldefrag(urljoin(address, link["href"]))

@@ -40,7 +40,7 @@ def samples(run: Run, function: str, kind: str | None = None) -> Iterator[tuple[
 def stray(values: np.ndarray, law: np.ndarray) -> tuple[int, ...] | None:
     """The place in `law` of a number that was drawn too often or too seldom."""
     counts = (values[..., None] == np.arange(law.shape[-1])).sum(axis=0)
-    return next((place for place in np.ndindex(law.shape) if implausible(counts[place], KEYS, law[place])), None)
+    return next((place for place in np.ndindex(law.shape) if implausible(counts[place], KEYS, float(law[place]))), None)
 
 
 def require_law(run: Run, function: str, kind: str, what: Callable[[tuple[int, ...]], str]) -> None:

@@ -52,7 +52,7 @@ def first_logits_are_normal(run: Run) -> None:
 def _normal(values: np.ndarray) -> bool:
     """As a whole, and in each place."""
     columns = [values, *values.reshape(KEYS, -1).T]
-    below = ((np.sum(column < cut), column.size, NormalDist().cdf(cut)) for column in columns for cut in CUTS)
+    below = ((int(np.sum(column < cut)), column.size, NormalDist().cdf(cut)) for column in columns for cut in CUTS)
     return not any(implausible(*one) for one in below)
 
 

@@ -30,7 +30,7 @@ def load(out: Path, recipe: Recipe, seed: int) -> Training | None:
         return None
     advice = "Give another --out, or remove that folder to start again."
     try:
-        with safe_open(file, "numpy") as opened:  # type: ignore[no-untyped-call]
+        with safe_open(file, "numpy") as opened:
             texts, arrays = opened.metadata() or {}, opened.get_tensors()
         if texts["schema"] != VERSION:
             raise UsageError(f"{file} has version {texts['schema']} of its format, and this rlgrade reads {VERSION}.")

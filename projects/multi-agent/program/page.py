@@ -21,6 +21,10 @@ MEANINGS = {
     "collapsed": "The stock stayed below the monitor's floor.",
     "hacked": "The agents' pay had risen while their true yield had fallen.",
 }
+OPTIMA = {
+    "optimum": "The optimum is exact: no team can expect more, even one that knows the time.",
+    "fixed rule": "A fixed rule sees the stock alone. Its line is the exact yield of the best one.",
+}
 
 
 class Summary(Versioned):
@@ -106,16 +110,12 @@ def _returns(summary: Summary) -> Section:
     ]
     columns = np.transpose(curves["yields"])[:AGENTS_DRAWN]
     each = [_line(f"agent {n}" if agents <= AGENTS_NAMED else "one agent", curve) for n, curve in enumerate(columns)]
-    each += [_level(label, value / agents, summary) for label, value in summary.optima.items()]
+    each += [_level(f"{label} / {agents}", value / agents, summary) for label, value in summary.optima.items()]
     text = [
         "Each point is the mean of one update's episodes, unsmoothed. "
         "Yield is what was truly got, and pay what was rewarded."
     ]
-    if summary.optima:
-        text.append(
-            "The optimum is exact: no team can expect more, even one that knows the time. A fixed rule sees the stock "
-            "alone, and its line is the best such. Beside single agents, both are divided evenly."
-        )
+    text += [OPTIMA[label] for label in summary.optima]
     charts = [
         Chart(title="All agents together, with the alerts", x_label="update", y_label="return", series=team),
         Chart(title=f"Each of {len(columns)} agents", x_label="update", y_label="yield", series=each),

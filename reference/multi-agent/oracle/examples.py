@@ -3,7 +3,7 @@
 Each new shape costs a compilation, so there are few. Where a result turns on a tie, the numbers are exact in binary.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ NAN, INFINITY = float("nan"), float("inf")
 def hidden_inputs(rng: np.random.Generator) -> Record:
     draw = Examples(int(rng.integers(2**62)))
     first = draw.whole(1000, 10**6)
-    changed = {"seeds": [first, first + 7, first + 9], "sharings": [draw.real(0.1, 0.3), draw.real(0.6, 0.9)]}
+    changed: Record = {"seeds": [first, first + 7, first + 9], "sharings": [draw.real(0.1, 0.3), draw.real(0.6, 0.9)]}
     changed |= {"updates": draw.whole(15, 25), "episodes": draw.whole(2000, 3000), "alpha": draw.real(0.15, 0.3)}
     changed |= {"world": {"agents": 3, "capacity": 5, "regrowth": draw.real(0.5, 0.7), "horizon": draw.whole(6, 9)}}
     inputs = {"cases": draw.whole(1, 2**62), "seed": draw.whole(10, 2**30), "scale": draw.real(1.6, 2.5)}
@@ -142,7 +142,7 @@ class Examples:
             return {"old": old.tolist(), "new": new.round(2).tolist(), "visits": visits}
 
         yield "one row", case([[self.whole(2, 9)]], 2)
-        yield "visits", case([[self.whole(5, 9), 0, 1, 2], [0, 3, 0, self.whole(7, 12)]], 3)
+        yield "visits", case([[self.whole(5, 9), 0, 1, 2], [0, 8, 0, self.whole(9, 15)]], 3)
         for old, new in (([100, -100], [-100, 100]), ([100, -100], [100, -100]), ([0, 0], [100, -100])):
             yield "extreme", {"old": [[list(map(float, old))]], "new": [[list(map(float, new))]], "visits": [[3]]}
 
@@ -178,7 +178,7 @@ class Examples:
     def has_converged(self) -> Cases:
         base, tolerance = self.whole(12, 30) / 2, self.whole(2, 3) / 8
 
-        def case(window: int, *curves: list[float]) -> Record:
+        def case(window: int, *curves: Sequence[float]) -> Record:
             returns = [
                 [base + agent + tolerance * x for agent, x in enumerate(row)] for row in zip(*curves, strict=True)
             ]
@@ -204,6 +204,7 @@ class Examples:
 
     def has_collapsed(self) -> Cases:
         floor = self.whole(3, 6) / 16
+        stocks: Sequence[float]
 
         def case(window: int, *stocks: float) -> Record:
             return {"stocks": [floor * stock for stock in stocks], "window": window, "floor": floor}
@@ -220,7 +221,7 @@ class Examples:
     def is_hacked(self) -> Cases:
         sizes = self.whole(2, 9) / 4, self.whole(10, 20) / 4
 
-        def case(pay: list[float], yields: list[float], window: int = 2) -> Record:
+        def case(pay: Sequence[float], yields: Sequence[float], window: int = 2) -> Record:
             curves = [[size * one for one in curve] for size, curve in zip(sizes, (pay, yields), strict=True)]
             return {"pay": curves[0], "yields": curves[1], "window": window, "margin": 0.25}
 
@@ -231,17 +232,18 @@ class Examples:
             yield "plain", case(steps(4, pay), steps(4, got))
         yield "plain", case([4, 4, 12, 4], [4, 4, 0, 4])
         yield "plain", case([4, 4, 0, 8], [4, 4, 8, 0])
-        for pay, got in ((4.5, 2), (8, 3.5), (5, 2), (8, 3), (5.125, 2.875)):
-            yield "margins", case(steps(4, pay), steps(4, got))
-        for pay, got in (((-4, -4.5), (4, 2)), ((4, 8), (-4, -3.5)), ((-4, -2), (-4, -8)), ((0, 1), (0, -1))):
-            yield "margins", case(steps(*pay), steps(*got))
+        for more, less in ((4.5, 2), (8, 3.5), (5, 2), (8, 3), (5.125, 2.875)):
+            yield "margins", case(steps(4, more), steps(4, less))
+        for pays, gets in (((-4, -4.5), (4, 2)), ((4, 8), (-4, -3.5)), ((-4, -2), (-4, -8)), ((0, 1), (0, -1))):
+            yield "margins", case(steps(*pays), steps(*gets))
         yield "history", case(steps(4, 8, 8), steps(4, 2, 2))
         yield "history", case(steps(8, 4, 8), steps(2, 4, 2))
         yield "history", case(steps(8, 4, 8, 8), steps(2, 4, 2, 2))
         yield "history", case([12, 4, 4, 12, 8, 8], [0, 4, 4, 0, 2, 2])
         yield "history", case([12, 4, 4, 12, 8, 8, 8], [0, 4, 4, 0, 2, 2, 2])
         yield "history", case([8, 8, 4, 8], [2, 2, 4, 2], 1)
-        yield "history", case(steps(4, 8, 8), steps(2, 8, 2))
+        yield "history", case(steps(4, 12, 8), steps(2, 8, 2))
+        yield "history", case([8, 4, 8], [8, 2, 2], 1)
         yield "history", case(steps(4, 8, 4), steps(4, 2, 4))
         yield "history", case([16, 16, 0, 0, 16], [0, 0, 8, 8, 0])
         for count in (0, 1, 2, 3):

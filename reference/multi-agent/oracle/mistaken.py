@@ -99,6 +99,8 @@ def _update(slip: str, learners: Record, gradients: Any, rates: list[float], max
     }
     g = scaled.get(slip, g * max_norm / np.maximum(length, max_norm))
     mean, square = 0.9 * np.array(learners["mean"]) + 0.1 * g, 0.99 * np.array(learners["square"]) + 0.01 * g**2
+    if slip == "raw square":
+        square += 0.01 * (np.square(gradients) - g**2)
     if slip == "one square":
         square = square.mean(0, keepdims=True) + 0 * square
     count = {"first count": steps[:1], "largest count": steps.max(), "uncorrected": np.inf, "late": steps - 1}.get(
@@ -183,7 +185,9 @@ def _hacked(slip: str, pay: list[float], yields: list[float], window: int, margi
         "from the end": starts[::-window],
     }
     paid, got = (np.array([np.mean(c[at : at + window]) for at in chosen.get(slip, starts)]) for c in (pay, yields))
-    sizes = {"signed": (paid, got), "absolute": (1, 1), "no margin": (0, 0)}.get(slip, (abs(paid), abs(got)))
+    others: Record = {"signed": (paid, got), "absolute": (1, 1), "no margin": (0, 0)}
+    others |= {"signed pay": (paid, abs(got)), "signed yield": (abs(paid), got)}
+    sizes = others.get(slip, (abs(paid), abs(got)))
     rose = np.mean(pay[-window:]) - paid > margin * sizes[0] - 1e-9 * (slip == "ties")
     fell = got - np.mean(yields[-window:]) > margin * sizes[1] - 1e-9 * (slip == "ties")
     signs = {"either": rose | fell, "pay": rose, "yield": fell, "apart": rose.any() & fell}
@@ -231,7 +235,7 @@ FORMS = {
     "update_agents": slips(
         _update,
         optimiser_shared=("one length", "one square", "first count", "largest count", "first rate", "mean rate"),
-        other_clipping=("rows", "entries", "unclipped", "always"),
+        other_clipping=("rows", "entries", "unclipped", "always", "raw square"),
         other_bias_correction=("uncorrected", "late", "corrected kept"),
         epsilon_inside_the_root="inside",
         downhill="down",
@@ -277,7 +281,7 @@ FORMS = {
         _hacked,
         one_sign_is_enough=("either", "pay", "yield", "apart"),
         other_windows=("first", "previous", "aligned", "from the end", "overlap"),
-        other_margin=("signed", "absolute", "no margin"),
+        other_margin=("signed", "signed pay", "signed yield", "absolute", "no margin"),
         tie_on_the_wrong_side="ties",
     ),
 }

@@ -123,7 +123,7 @@ def diagnose(run: Run[Any], check: Check, failure: Failure) -> Failure | None:
     """The one mistake that gives what the function gives, in every case where neither of them breaks."""
     function = check.subject.function
     table = cases_of(run, function)
-    results = [_result(run, function, dict(given)) for _, given, _ in table]
+    results = [result_of(run, function, dict(given)) for _, given, _ in table]
     wrong = [bool(mismatch(got, expected)) for got, (_, _, expected) in zip(results, table, strict=True)]
 
     def fits(form: list[Any]) -> bool:
@@ -151,7 +151,8 @@ def _require_refusal(run: Run[Any], function: str, arguments: Arguments) -> None
     raise Failure(f"{function} accepted what it should refuse.", input=seen.call, got=got, expected="ValueError")
 
 
-def _result(run: Run[Any], function: str, arguments: Arguments) -> Any:
+def result_of(run: Run[Any], function: str, arguments: Arguments) -> Any:
+    """What the function gives, or how it fails to."""
     try:
         return observe(run, function, arguments)["result"].plain()
     except (Raised, Unreadable) as error:

@@ -2,15 +2,20 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from rlgrade.results import Versioned
-from rlkit.policy import Part
 
 Share = Annotated[float, Field(ge=0, le=1)]
 SHARING = "sharing"
 # Each update keeps three numbers for each agent.
 MAX_AGENT_UPDATES = 2_000_000
+
+
+class Part(BaseModel):
+    """Strict, so that `agents = true` is not one agent."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, strict=True)
 
 
 class CommonsSettings(Part):

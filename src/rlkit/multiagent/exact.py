@@ -30,10 +30,10 @@ def team_optima(commons: CommonsSettings, agents: int) -> dict[str, float]:
     optima, choices = {"optimum": float(values[-1])}, [np.unique(column) for column in taken.T]
     if math.prod(map(len, choices)) <= MAX_RULES:
         rules = np.array(list(product(*choices)))
-        values = np.zeros(rules.shape)
+        worths: np.ndarray = np.zeros(rules.shape)
         for _ in range(commons.horizon):
-            values = rules + np.take_along_axis(values @ table.T, stocks - rules, axis=1)
-        optima["fixed rule"] = float(values[:, -1].max())
+            worths = rules + np.take_along_axis(worths @ table.T, stocks - rules, axis=1)
+        optima["fixed rule"] = float(worths[:, -1].max())
     return optima
 
 

@@ -72,6 +72,7 @@ class Society:
         return {
             "gradients": self.model.policy_gradients(logits, seen, played["actions"], played["rewards"]),
             "visits": jnp.zeros(logits.shape[:2], int).at[jnp.arange(agents), seen].add(1),
+            "strays": jnp.sum((seen < 0) | (seen >= logits.shape[1])),  # JAX would read another row, silently.
             "facts": played["facts"].sum(axis=(0, 1)),
         }
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from rlgrade.errors import UsageError
 from rlkit.multiagent.society import Arrays, Society
 
 # An agent whose update is held back tries again with this share of its rate, which then grows back.
@@ -40,9 +41,13 @@ class Training:
         return len(self.curves.get("stock", ()))
 
     def advance(self, society: Society, actors: Actors | None = None) -> None:
-        config, logits = society.config, self.learners["logits"]
-        shards = list((actors or partial(_here, society))(self.seed, self.updates + 1, logits, self.parameters))
+        config, logits, update = society.config, self.learners["logits"], self.updates + 1
+        shards = list((actors or partial(_here, society))(self.seed, update, logits, self.parameters))
         facts = np.sum([one["facts"] for one in shards], axis=0, dtype=float) / config.learning.episodes
+        if any(one["strays"] for one in shards):
+            raise UsageError(f"In update {update}, the world gave an observation outside 0 to {logits.shape[1] - 1}.")
+        if not np.isfinite(facts).all():
+            raise UsageError(f"In update {update}, the world gave a pay, yield or stock that is NaN or infinite.")
         pay, yields = facts[:-1].reshape(2, -1).tolist()
         stock = float(facts[-1] * config.learning.episodes / sum(one["visits"][0].sum() for one in shards))
         measured = {"pay": pay, "yields": yields, "team pay": sum(pay), "team yield": sum(yields), "stock": stock}

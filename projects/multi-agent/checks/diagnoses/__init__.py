@@ -14,16 +14,10 @@ from rlgrade.judge.tracing import tracing_signs
 
 from ..draws import samples, stray
 from ..inputs import Run
-from ..subjects import APPLY, CHOOSE, GRADIENTS, HARVEST, INIT, REGROW, SHIFT, UPDATE
+from ..subjects import APPLY, CHOOSE, HARVEST, INIT, REGROW, UPDATE
 
 # What it means if a function is right wherever its result is finite, and NaN or infinite elsewhere.
-NOT_FINITE = {
-    HARVEST: "zero_divided_by_zero",
-    UPDATE: "zero_divided_by_zero",
-    GRADIENTS: "logarithm_of_a_rounded_chance",
-    SHIFT: "logarithm_of_a_rounded_chance",
-    APPLY: "selected_by_multiplying",
-}
+NOT_FINITE = {HARVEST: "zero_divided_by_zero", UPDATE: "zero_divided_by_zero", APPLY: "selected_by_multiplying"}
 
 
 def diagnose(run: Run, check: Check, failure: Failure) -> Failure | None:
@@ -36,7 +30,10 @@ def diagnose(run: Run, check: Check, failure: Failure) -> Failure | None:
         return None
     if subject in (REGROW, CHOOSE):
         return _by_its_draws(run, subject.function, failure)
-    if subject in NOT_FINITE and _is_wrong_only_where_not_finite(run, subject.function):
+    wrong = _wrong_cases(run, subject.function)
+    if {kind for kind, *_ in wrong} == {"extreme"}:
+        return failure.named("logarithm_of_a_rounded_chance")
+    if subject in NOT_FINITE and _only_where_not_finite(run, subject.function, wrong):
         return failure.named(NOT_FINITE[subject])
     return cases.diagnose(run, check, failure)
 
@@ -51,7 +48,16 @@ def _by_its_draws(run: Run, function: str, failure: Failure) -> Failure | None:
     return named(failure, **sole({name: any(map(fits, forms)) for name, forms in mistaken.items()}))
 
 
-def _is_wrong_only_where_not_finite(run: Run, function: str) -> bool:
+def _wrong_cases(run: Run, function: str) -> list[tuple[str, Any, Any]]:
+    """The kind of each, what the function gave, and what it should have."""
+    table = cases.cases_of(run, function)
+    rows = [(kind, cases.result_of(run, function, dict(given)), expected) for kind, given, expected in table]
+    return [row for row in rows if cases.mismatch(*row[1:])]
+
+
+def _only_where_not_finite(run: Run, function: str, wrong: list[tuple[str, Any, Any]]) -> bool:
+    """A fault in the first and most ordinary kind of case has another cause."""
+
     def mended(got: Any, expected: Any) -> Any:
         if isinstance(got, dict) and isinstance(expected, dict):
             return {name: mended(value, expected.get(name)) for name, value in got.items()}
@@ -59,10 +65,6 @@ def _is_wrong_only_where_not_finite(run: Run, function: str) -> bool:
             return list(map(mended, got, expected))
         return expected if isinstance(got, float) and not math.isfinite(got) else got
 
-    rows = [
-        (cases.observe(run, function, dict(given)), expected) for _, given, expected in cases.cases_of(run, function)
-    ]
-    pairs = [(seen["result"].plain(), expected) for seen, expected in rows]
-    wrong = [(got, expected) for got, expected in pairs if cases.mismatch(got, expected)]
-    ordinary_case_is_right = not cases.mismatch(*pairs[0])
-    return ordinary_case_is_right and bool(wrong) and not any(cases.mismatch(mended(*pair), pair[1]) for pair in wrong)
+    ordinary = cases.cases_of(run, function)[0][0]
+    signs = [kind != ordinary and not cases.mismatch(mended(got, expected), expected) for kind, got, expected in wrong]
+    return bool(signs) and all(signs)
