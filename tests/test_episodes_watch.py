@@ -4,9 +4,12 @@ import json
 import signal
 import subprocess
 import sys
+from importlib import import_module
+from types import SimpleNamespace
 
 from support import INTERRUPTIBLE, ROOT, python, until, write
 
+from rlgrade.course import Project
 from rlkit import from_arrays
 
 WATCH = [ROOT / "projects/parallel-evaluation/run.py", "watch", "--episodes", "2", "--implementation", "solution"]
@@ -59,3 +62,17 @@ def test_a_bad_update_gets_a_refusal_and_holds_up_no_other(tmp_path):
     assert "half-written" in refusals["1"]["problem"] and "needs 3 observations" in refusals["2"]["problem"]
     assert [file.parent.name for file in tmp_path.glob("*/answer.json")] == ["4"] and refusals["1"]["schema"] == 1
     assert answer_in(tmp_path / "4")["mean"] == -0.08
+
+
+def test_an_update_that_stays_half_written_is_refused_after_thirty_seconds(tmp_path, monkeypatch):
+    watching = import_module(".watching", Project(ROOT, "parallel-evaluation").program().__name__)
+    update, clock = write(tmp_path / "1", {"weights.safetensors": LEFT.weights}), SimpleNamespace(now=0)
+
+    def sleep(seconds):
+        if (update / "refusal.json").exists() or clock.now > 100:
+            raise KeyboardInterrupt
+        clock.now += 1
+
+    monkeypatch.setattr(watching, "time", SimpleNamespace(monotonic=lambda: clock.now, sleep=sleep))
+    assert watching.Watcher(ROOT, tmp_path, None).run(once=False) == 0 and clock.now == 30
+    assert "has no policy.json" in (update / "refusal.json").read_text("utf-8")
