@@ -2,11 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 PROJECTS := $(notdir $(patsubst %/,%,$(dir $(wildcard projects/*/project.toml))))
 
-.PHONY: setup torch demo test lint record audit bench site lab
+.PHONY: setup torch envs demo test lint record audit bench site lab
 
 setup: .venv/installed
 
 torch: .venv/installed-torch
+
+envs: setup
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[envs]'
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rlgrade needs Python 3.11 or newer: make PYTHON=...")'

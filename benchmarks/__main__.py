@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import beside_nbgrader, bulk, learner, learning_loop
+from benchmarks import beside_nbgrader, bulk, learner, learning_loop, multi_agent, parallel_evaluation, policy_promotion
 from benchmarks.meter import Floor
 from benchmarks.table import HEADER, Row
 
@@ -14,6 +14,12 @@ PARTS = {
     "size": bulk.class_size_rows,
     "nbgrader": beside_nbgrader.rows,
     "learning-loop": learning_loop.rows,
+    "parallel-evaluation": parallel_evaluation.rows,
+    "stopping": parallel_evaluation.stopping_rows,
+    "policy-promotion": policy_promotion.rows,
+    "promotion-gate": policy_promotion.gate_rows,
+    "multi-agent": multi_agent.rows,
+    "monitor": multi_agent.monitor_rows,
 }
 
 

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 WHEEL := $(wildcard rlgrade-*.whl)
 
-.PHONY: setup torch site lab
+.PHONY: setup torch envs site lab
 
 setup: .venv/installed
 
@@ -14,6 +14,9 @@ setup: .venv/installed
 
 torch: setup
 	$(BIN)/python projects/learning-loop/install.py
+
+envs: setup
+	$(BIN)/pip install --quiet '$(WHEEL)[envs]'
 
 site: setup $(if $(wildcard projects/learning-loop),torch)
 	$(BIN)/pip install --quiet '$(WHEEL)[site]'

@@ -233,7 +233,7 @@ def test_maths_is_typeset_and_code_is_coloured(site, browser, name):
     page = browser.new_page(offline=True)
     page.goto((site / LESSON_PAGES[name]).as_uri())
     typeset = page.locator("math").evaluate_all("all => all.map(m => m instanceof MathMLElement && m.scrollHeight > 0)")
-    assert (formulas or name in ("rl-07", "rl-08")) and typeset == [True] * len(formulas)
+    assert (formulas or name in ("rl-07", "rl-08", "rl-11", "rl-13")) and typeset == [True] * len(formulas)
     assert re.findall(r"[$\\].*", " ".join(page.locator(".text_cell").all_text_contents())) == []
     colour = "element => getComputedStyle(element).color"
     assert page.locator(".highlight .k").first.evaluate(colour) != page.locator("body").evaluate(colour)

@@ -4,8 +4,8 @@ import json
 import subprocess
 
 import pytest
+from promotion_support import BETTER, CLEAN, CRASHES, GIVES_NAN, IS_LATE, PROMOTION, VIOLATES, Team, caveats, unmet
 from support import edit, until
-from test_promotion_support import BETTER, CLEAN, CRASHES, GIVES_NAN, IS_LATE, PROMOTION, VIOLATES, Team, caveats, unmet
 
 from rlkit import from_arrays
 

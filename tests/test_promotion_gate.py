@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from promotion_support import PROMOTION, SOLUTION
 from scipy import stats
-from test_promotion_support import PROMOTION, SOLUTION
 
 from rlgrade.judge.cases import mismatch
 

@@ -3,8 +3,8 @@
 import json
 
 import pytest
+from promotion_support import PROMOTION
 from support import copy_submission, edit, messages, results, rlgrade, write
-from test_promotion_support import PROMOTION
 
 from rlgrade.audit.variants import edited, wrong_variants
 

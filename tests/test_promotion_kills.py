@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from promotion_support import BETTER, OLD, Team, program
 from support import run
-from test_promotion_support import BETTER, OLD, Team, program
 
 from rlkit import load_policy
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+from promotion_support import PROMOTION
 from scipy import stats
-from test_promotion_support import PROMOTION
 
 URL = (PROMOTION.folder / "lessons" / "sampling-lab.html").as_uri()
 pytestmark = pytest.mark.xdist_group("promotion lab")

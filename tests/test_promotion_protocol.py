@@ -5,8 +5,8 @@ import re
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from promotion_support import PROMOTION, RULES, SCRIPT, program
 from support import ROOT, write
-from test_promotion_support import PROMOTION, RULES, SCRIPT, program
 
 from rlgrade.audit.variants import edited
 from rlgrade.errors import UsageError

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 
 import psutil
 import pytest
+from promotion_support import BETTER, Team
 from support import until
-from test_promotion_support import BETTER, Team
 
 RIVALS = {f"rival{place}": [reward + place for reward in BETTER] for place in range(4)}
 pytestmark = pytest.mark.xdist_group("promotion races")

@@ -6,8 +6,8 @@ import sqlite3
 import subprocess
 
 import pytest
+from promotion_support import BETTER, OLD, Team, program
 from support import edit, write
-from test_promotion_support import BETTER, OLD, Team, program
 
 from rlkit import load_policy
 

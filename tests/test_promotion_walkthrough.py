@@ -9,9 +9,9 @@ import statistics
 from types import SimpleNamespace
 
 import pytest
+from promotion_support import PROMOTION, caveats, unmet
 from scipy import stats
 from support import python
-from test_promotion_support import PROMOTION, caveats, unmet
 
 from rlkit import load_policy
 

@@ -1,5 +1,6 @@
 """What learners get: the public half of the course, and the engine as a wheel."""
 
+import re
 import tempfile
 from collections.abc import Iterator
 from importlib import metadata
@@ -15,7 +16,7 @@ ROOT = "rlgrade-course"
 PROJECT_PARTS = ("README.md", "project.toml", "run.py", "install.py", "checks", "probes", "tests")
 # Of no use in grading.
 LEARNING_PARTS = ("program", "examples", "lessons")
-COURSE_PARTS = ["assessments", "docs/learners.md"]
+COURSE_PARTS = ["assessments", "docs/learners.md", "docs/cluster.md"]
 SHARED_PARTS = ["projects/launch.py", "handout/workbook*", "reports/*.*"]
 KINDS = {".py", ".md", ".toml", ".json", ".ipynb", ".html", ".css", ".js", ".txt"}
 
@@ -34,11 +35,21 @@ def write_handout(course: Path, out: Path) -> int:
         patterns += [f"{folder}/{part}" for part in (*PROJECT_PARTS, *LEARNING_PARTS)]
         files[f"{folder}/{workbook.WORKBOOK}"] = workbook.generate(project).encode()
     files |= course_files(course, patterns)
+    files |= {name: _unlinked(name, files) for name in files if name.startswith("docs/")}
     with tempfile.TemporaryDirectory(prefix="rlgrade-") as scratch:
         wheel = engine_wheel(scratch)
         files[wheel.name] = wheel.read_bytes()
     store.write_zip(out, {f"{ROOT}/{name}": content for name, content in files.items()})
     return len(files)
+
+
+def _unlinked(page: str, files: dict[str, bytes]) -> bytes:
+    """A link to a page of the manual that learners do not get becomes its words."""
+
+    def kept(link: re.Match[bytes]) -> bytes:
+        return link[0] if f"docs/{link[2].decode()}" in files else link[1] + b" (in the instructors' manual)"
+
+    return re.sub(rb"\[([^]]+)\]\(([\w-]+\.md)(#[^)]*)?\)", kept, files[page])
 
 
 def _readme(course: Path) -> bytes:

@@ -128,6 +128,8 @@ def verify_course(course: Path) -> int:
             if not codes:
                 raise
             print(lack)
+    if not any(codes):
+        print("\nNext: do the tasks in your project's brief, then run this with --submission YOUR_FOLDER.")
     return max(codes)
 
 
@@ -158,7 +160,8 @@ def verify_setup(project: Project) -> int:
             return 1
     if count:
         print(f"The {count} worked examples in {settings.brief} are right.")
-    print(f"Next: do the tasks in {settings.brief}, then run this with --submission YOUR_FOLDER.")
+    else:
+        print(f"Its brief is {settings.brief}.")
     return 0
 
 

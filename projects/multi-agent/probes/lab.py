@@ -1,6 +1,7 @@
 """What a function of assessment.py gets as `lab`: the program's trainer and its commons, built from a model."""
 
 from functools import lru_cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -10,23 +11,43 @@ from rlkit.multiagent.society import Society
 from rlkit.multiagent.training import Training
 
 World = dict[str, Any]
+USED: tuple[str, ...] = (
+    "share_harvest",
+    "regrow",
+    "mix_rewards",
+    "init_policies",
+    "play_episode",
+    "policy_gradients",
+    "update_agents",
+)
+USED += ("combine_gradients", "policy_shift", "apply_update", "has_converged", "has_collapsed", "is_hacked")
 
 
 def train(model: Any, world: World, sharing: float, seed: int, updates: int) -> np.ndarray:
     """The agents' logits after training with run.py's defaults, in one shard."""
-    society = _society(model, *world.items())
-    training = Training.start(society, int(seed))
-    training.parameters = {"sharing": float(sharing)}
-    for _ in range(updates):
-        training.advance(society)
-    return np.array(training.learners["logits"])
+    return np.array(_trained(_society(model, world), float(sharing), int(seed), int(updates)))
 
 
 def commons(model: Any, world: World, sharing: float = 0.0) -> Any:
     """A world for play_episode. A step's facts are N agents' pay, then their N yields, then the stock."""
-    return _society(model, *world.items()).world({"sharing": sharing})
+    return _society(model, world).world({"sharing": sharing})
+
+
+def _society(model: Any, world: World) -> Society:
+    """By the model's functions, since each run of a task gets another copy of the module, and compiling is slow."""
+    return _built(tuple(getattr(model, name) for name in USED), tuple(sorted(world.items())))
 
 
 @lru_cache(maxsize=2)
-def _society(model: Any, *world: tuple[str, Any]) -> Society:
-    return Society(model, Config.model_validate({"schema": 1, "world": dict(world), "learning": {"shards": 1}}))
+def _built(functions: tuple[Any, ...], world: tuple[tuple[str, Any], ...]) -> Society:
+    config = Config.model_validate({"world": dict(world), "learning": {"shards": 1}})
+    return Society(SimpleNamespace(**dict(zip(USED, functions, strict=True))), config)
+
+
+@lru_cache(maxsize=64)
+def _trained(society: Society, sharing: float, seed: int, updates: int) -> Any:
+    training = Training.start(society, seed)
+    training.parameters = {"sharing": sharing}
+    for _ in range(updates):
+        training.advance(society)
+    return training.learners["logits"]

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise, product
 
-from rich.markup import escape
 
 from rlgrade.errors import UsageError
 from rlgrade.render.terminal import progress_bar
@@ -95,7 +94,7 @@ class Trial:
                 known = cache.known(keys.values())
                 if waiting := [(seed, seed) for seed in seeds if keys[seed] not in known]:
                     runner = Sandboxed(artifact.policy, environment, protocol.allowance, self.place)
-                    with progress_bar(escape(f"{artifact.digest[:8]} in {task}"), len(waiting), aside=True) as advance:
+                    with progress_bar(f"{artifact.digest[:8]} in {task}", len(waiting), aside=True) as advance:
                         for seed, outcome in runner.outcomes(waiting):
                             self._count_use(artifact)
                             cache.keep(keys[seed], outcome)

@@ -190,6 +190,8 @@ class Examples:
             yield "one agent", case(2, curve)
         for window, curve in ((1, [5, 0, 0.5]), (1, [0, 2]), (4, [9, 0, 0, 0, 0, 6, 0, 0, 0]), (4, [0] * 7 + [3])):
             yield "one agent", case(window, curve)
+        for window, curve in ((2, [9, 9, 9, 9, 0, 0, 0, 0]), (1, [0, 0.5]), (3, [9, 9, 9, 9, 3, -3, 0, 0, 2, 0])):
+            yield "one agent", case(window, curve)
         flat, rising, falling = [0.0] * 4, [0, 0, 1.5, 1.5], [0, 0, -1.5, -1.5]
         for curves in (
             (flat, flat),
@@ -201,6 +203,7 @@ class Examples:
             yield "several", case(2, *curves)
         for count in (0, 1, 2, 3):
             yield "short", case(2, [0] * count)
+        yield "short", case(4, [0] * 7)
 
     def has_collapsed(self) -> Cases:
         floor = self.whole(3, 6) / 16
@@ -230,6 +233,8 @@ class Examples:
 
         for pay, got in ((8, 2), (8, 8), (4, 2), (2, 2), (8, 4), (2, 8)):
             yield "plain", case(steps(4, pay), steps(4, got))
+        yield "plain", case([4, 8], [4, 2], 1)
+        yield "plain", case([4, 4, 4, 16, 4, 4], [4, 4, 4, 0, 2, 4], 3)
         yield "plain", case([4, 4, 12, 4], [4, 4, 0, 4])
         yield "plain", case([4, 4, 0, 8], [4, 4, 8, 0])
         for more, less in ((4.5, 2), (8, 3.5), (5, 2), (8, 3), (5.125, 2.875)):
@@ -248,3 +253,4 @@ class Examples:
         yield "history", case([16, 16, 0, 0, 16], [0, 0, 8, 8, 0])
         for count in (0, 1, 2, 3):
             yield "short", case([1, 4, 16][:count], [16, 4, 1][:count])
+        yield "short", case([1, 1, 1, 4, 16, 16, 16], [16, 16, 16, 4, 1, 1, 1], 4)
