@@ -32,7 +32,8 @@ def main(chosen: list[str]) -> None:
         with tempfile.TemporaryDirectory(prefix="rlgrade-bench-") as folder:
             for row in PARTS[name](floor, Path(folder)):
                 print(row, flush=True)
-    print(Row("B", floor.seconds, "seconds"))
+    if floor.seconds:
+        print(Row("B", floor.seconds, "seconds"))
 
 
 main(sys.argv[1:])

@@ -61,7 +61,7 @@ def _society(folder: Path, agents: int) -> Society:
 def _training_rate(society: Society) -> float:
     training, config = Training.start(society, 0), society.config
     steps = config.learning.episodes * society.world().horizon * config.world.agents
-    return steps * _per_second(lambda: training.advance(society))
+    return float(steps * _per_second(lambda: training.advance(society)))
 
 
 def _adapter_rate(society: Society) -> float:

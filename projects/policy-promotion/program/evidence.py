@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise, product
 
-
 from rlgrade.errors import UsageError
 from rlgrade.render.terminal import progress_bar
 from rlkit.cache import FILE, open_cache

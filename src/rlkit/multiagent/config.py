@@ -23,7 +23,7 @@ class CommonsSettings(Part):
     regrowth: Share = 0.8
     horizon: Annotated[int, Field(ge=1, le=1000)] = 12
     observation: Literal["stock", "stock_and_time", "nothing"] = "stock"
-    actions: Annotated[list[Annotated[int, Field(ge=0, le=1024)]], Field(min_length=2, max_length=32)] = [0, 1]  # noqa: RUF012
+    actions: Annotated[list[Annotated[int, Field(ge=0, le=1024)]], Field(min_length=2, max_length=32)] = [0, 1]
     pay: Literal["harvest", "attempts"] = "harvest"
     fee: float = 0.0
 
