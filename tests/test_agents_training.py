@@ -104,6 +104,9 @@ def test_the_first_example_lists_every_default():
 def test_a_config_as_people_save_it_is_the_same_config(tmp_path):
     clean = (EXAMPLES / "governed.toml").read_text("utf-8")
     saved = "\ufeff" + clean.replace("[world]", "\n[World]").replace("agents = 8", "AGENTS = 8 ").replace(".0\n", "\n")
+    saved = saved.replace('"sharing"', '"Sharing"')
+    with pytest.raises(UsageError, match="is empty"):
+        read(tmp_path, "\ufeff\n")
     assert read(tmp_path / "a", clean) == read(tmp_path / "b", saved.replace("\n", "\r\n"))
 
 

@@ -2,7 +2,16 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from rlgrade.results import Versioned
 
@@ -70,7 +79,7 @@ class Actors(Part):
 
 
 class Rule(Part):
-    parameter: str
+    parameter: Annotated[str, AfterValidator(str.lower)]  # It names a key, and keys are read in any case.
     low: float
     high: float
     step: float

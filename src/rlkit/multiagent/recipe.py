@@ -36,6 +36,8 @@ class Recipe:
     def read(cls, project: Project, file: Path, implementation: str | None) -> tuple[Self, Config]:
         """A world's path is from the config's folder."""
         config, world = read_settings(file, Config), None
+        if not config.model_fields_set:
+            raise UsageError(f"{file} is empty. For the defaults, write `schema = 1`.")
         if config.world.file:
             if not (path := (file.parent / config.world.file).resolve()).is_file():
                 raise UsageError(f"{file}: world.file: there is no file {path}.")
