@@ -26,9 +26,7 @@ def rows(_: Floor, folder: Path) -> Iterator[Row]:
     yield Row("The default multi-agent run", seconds, "seconds", at_most=60)
     two, eight, many = (_society(folder, agents) for agents in (2, 8, 64))
     batched, single = ([rate(two) for _ in range(RUNS)] for rate in (_training_rate, _adapter_rate))
-    yield Row(
-        "Training two agents, updates included", [rate / 1000 for rate in batched], "thousand agent-steps a second"
-    )
+    yield Row("Training two agents, updates included", [rate / 1e6 for rate in batched], "million agent-steps a second")
     ratios = [fast / slow for fast, slow in zip(batched, single, strict=True)]
     yield Row("The same, against playing through the adapter", ratios, "times", at_least=50)
     costs = [8 * _training_rate(eight) / _training_rate(many) for _ in range(RUNS)]

@@ -31,18 +31,21 @@ ROOTS, WIDTH, BUDGET = 21, 0.1, 2000
 def rows(_: Floor, folder: Path) -> Iterator[Row]:
     _corridor_policy(0.4, 0.9, 1.3).save(folder / "policy")
     _evaluate(folder, 2, "warm")  # Writes bytecode.
-    # A shared machine drifts, so half of the floor is taken on each side.
-    before = _bare_starts(EPISODES // 2)
-    first = _evaluate(folder, EPISODES, "small", memory=True)
-    floor = before + _bare_starts(EPISODES // 2)
-    yield Row(f"{EPISODES} corridor episodes, {JOBS} at once", [first.wall / floor], "times bare starts", at_most=1.5)
-    yield Row(f"{EPISODES} bare starts of `import numpy`, {JOBS} at once", [floor], "seconds")
-    repeats = [100 * _evaluate(folder, EPISODES, "small", cached=True).wall / first.wall for _ in range(RUNS)]
+    floors, firsts, repeats = list[float](), list[Cost](), list[float]()
+    for name in map(str, range(RUNS)):
+        # A shared machine drifts, so half of the floor is taken on each side.
+        before = _bare_starts(EPISODES // 2)
+        firsts.append(_evaluate(folder, EPISODES, name, memory=True))
+        repeats += [100 * _evaluate(folder, EPISODES, name, cached=True).wall / firsts[-1].wall for _ in range(RUNS)]
+        floors.append(before + _bare_starts(EPISODES // 2))
+    ratios = [first.wall / floor for first, floor in zip(firsts, floors, strict=True)]
+    yield Row(f"{EPISODES} corridor episodes, {JOBS} at once", ratios, "times bare starts", at_most=1.5)
+    yield Row(f"{EPISODES} bare starts of `import numpy`, {JOBS} at once", floors, "seconds")
     yield Row("The same evaluation again, from the cache", repeats, "% of the first", at_most=2)
-    large = _evaluate(folder, 10 * EPISODES, "large", memory=True)
-    yield Row(f"{10 * EPISODES:,} episodes", [large.wall / first.wall], f"times {EPISODES}", at_most=11)
-    yield Row("Their peak memory", [large.own_mb / first.own_mb], f"times that of {EPISODES}", at_most=1.25)
-    yield Row(f"Peak memory of the evaluator, for {EPISODES} episodes", [first.own_mb], "MB")
+    large, wall = _evaluate(folder, 10 * EPISODES, "large", memory=True), statistics.median(one.wall for one in firsts)
+    yield Row(f"{10 * EPISODES:,} episodes", [large.wall / wall], f"times {EPISODES}", at_most=11)
+    yield Row("Their peak memory", [large.own_mb / firsts[0].own_mb], f"times that of {EPISODES}", at_most=1.25)
+    yield Row(f"Peak memory of the evaluator, for {EPISODES} episodes", [one.own_mb for one in firsts], "MB")
 
 
 def stopping_rows(_: Floor, folder: Path) -> Iterator[Row]:

@@ -95,6 +95,18 @@ def test_a_learner_gets_from_the_template_to_ready(archive, tmp_path):
     packed = zipfile.ZipFile(course / FOLDER / f"{PROJECT.name}.zip").namelist()
     assert packed == ["assessment.py", "evidence.json", "my_model.py", "protocol.toml", "report.md", "workbook.ipynb"]
 
+    for later in PROJECTS[2:]:
+        assert learner(tool, "start", later.name).returncode == 0
+        copy_submission(course / "projects" / later.name, later.model_submission)
+    assert learner("projects/parallel-evaluation/examples/policies.py", "policies").returncode == 0
+    for name, *arguments in (
+        ("parallel-evaluation", "policies/corridor", "--episodes", 4, "--no-cache"),
+        ("policy-promotion", "freeze", "--help"),
+        ("multi-agent", write(tmp_path, {"short.toml": "updates = 2"}) / "short.toml"),
+    ):
+        done = learner(f"projects/{name}/run.py", *arguments)
+        assert done.returncode == 0, done.stdout + done.stderr
+
     loop = course / "projects" / LOOP.name
     assert learner(tool, "start", LOOP.name).returncode == 0
     stuck = learner(loop / "run.py")
