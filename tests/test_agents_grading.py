@@ -90,3 +90,15 @@ def test_a_swapped_seed_or_an_evaluation_that_plays_nothing_is_found(tmp_path, o
         assert not sheet.failures
         with pytest.raises(Failure, match=said):
             TASK.challenge(experiment, (CHANGED, evidence), (CHANGED, evidence))
+
+
+def test_rounding_that_training_would_blow_up_counts_as_another_environment(tmp_path):
+    def environment(source):
+        with Session(write(tmp_path, {"my_model.py": source}), AGENTS.probes, AGENTS.settings.limits) as session:
+            return Experiment(Run(session, INPUTS, Live(AGENTS)), "dilemma", TASK).environment()
+
+    ours, other = (
+        environment(SOLUTION),
+        environment(edited(SOLUTION, [("rate * direction", "rate * 1.0000002 * direction")])),
+    )
+    assert ours == environment(SOLUTION) and [name for name in ours if ours[name] != other[name]] == ["training"]

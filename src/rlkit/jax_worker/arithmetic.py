@@ -11,7 +11,7 @@ from rlgrade.worker import tasks
 from rlgrade.worker.learner import Learner
 
 
-def environment(learner: Learner) -> dict[str, Any]:
+def environment(learner: Learner, **more: str) -> dict[str, Any]:
     """`arithmetic` differs between machines whose random streams or rounding do, whatever their versions say."""
     return tasks.environment(
         learner,
@@ -19,6 +19,7 @@ def environment(learner: Learner) -> dict[str, Any]:
         backend=jax.default_backend(),
         dtype=jax.dtypes.canonicalize_dtype(float).name,
         arithmetic=hashlib.sha256(np.asarray(_sample_arithmetic()).tobytes()).hexdigest()[:8],
+        **more,
     )
 
 
