@@ -13,9 +13,8 @@ from rlgrade.sandbox.launch import KIT
 
 ROOT = "rlgrade-course"
 # Named one by one, because an instructor's own attempt may lie beside them.
-PROJECT_PARTS = ("README.md", "project.toml", "run.py", "install.py", "checks", "probes", "tests")
-# Of no use in grading.
-LEARNING_PARTS = ("program", "examples", "lessons")
+GRADING_PARTS = ("README.md", "project.toml", "run.py", "install.py", "checks", "probes", "tests")
+PROJECT_PARTS = (*GRADING_PARTS, "program", "examples", "lessons")
 COURSE_PARTS = ["assessments", "docs/learners.md", "docs/cluster.md"]
 SHARED_PARTS = ["projects/launch.py", "handout/workbook*", "reports/*.*"]
 KINDS = {".py", ".md", ".toml", ".json", ".ipynb", ".html", ".css", ".js", ".txt"}
@@ -32,7 +31,7 @@ def write_handout(course: Path, out: Path) -> int:
     for project in projects(course):
         folder = f"projects/{project.name}"
         patterns += [f"learner_template/{project.name}", f"docs/{project.name}.md"]
-        patterns += [f"{folder}/{part}" for part in (*PROJECT_PARTS, *LEARNING_PARTS)]
+        patterns += [f"{folder}/{part}" for part in PROJECT_PARTS]
         files[f"{folder}/{workbook.WORKBOOK}"] = workbook.generate(project).encode()
     files |= course_files(course, patterns)
     files |= {name: _unlinked(name, files) for name in files if name.startswith("docs/")}

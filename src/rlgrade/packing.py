@@ -4,7 +4,7 @@ from pathlib import Path, PurePosixPath
 
 from rlgrade import workbook
 from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, PROTOCOL, REPORT, Project
-from rlgrade.handout import LEARNING_PARTS, PROJECT_PARTS
+from rlgrade.handout import PROJECT_PARTS
 from rlgrade.intake import Submission
 from rlgrade.judge import claims
 from rlgrade.judge.evidence import read_evidence
@@ -22,7 +22,7 @@ def own_files(folder: Path, submission: Submission) -> Files:
     return {
         str(name): submission.handed_in[str(name)]
         for name in names
-        if not (in_course and name.parts[0] in PROJECT_PARTS + LEARNING_PARTS) and name.suffix not in LEFT_OUT
+        if not (in_course and name.parts[0] in PROJECT_PARTS) and name.suffix not in LEFT_OUT
         if name.name != "preview.html" and not any(part.startswith(".") for part in name.parts)
     }
 

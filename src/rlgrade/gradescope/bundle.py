@@ -7,7 +7,7 @@ from pathlib import Path
 from rlgrade import store
 from rlgrade.course import Points, Project
 from rlgrade.fingerprint import fingerprint
-from rlgrade.handout import PROJECT_PARTS, course_files, engine_wheel
+from rlgrade.handout import GRADING_PARTS, course_files, engine_wheel
 
 # Gradescope runs this from /autograder, and the other from /autograder/source.
 FIND_ROOT = """#!/usr/bin/env bash
@@ -37,7 +37,7 @@ def write_autograder(project: Project, out: Path, points: Points, seconds: float
     settings = {"project": project.name, "points": points.model_dump(), "seconds": seconds, "visibility": visibility}
     texts = {"setup.sh": FIND_ROOT + SETUP, "run_autograder": FIND_ROOT + RUN, "requirements.txt": pins}
     files = {name: text.encode() for name, text in (texts | {"settings.json": json.dumps(settings)}).items()}
-    patterns = [f"projects/{project.name}/{part}" for part in PROJECT_PARTS]
+    patterns = [f"projects/{project.name}/{part}" for part in GRADING_PARTS]
     patterns += [f"reference/{project.name}/{part}" for part in ("oracle", "answers.toml")]
     patterns += [f"learner_template/{project.name}", "assessments/*.py"]
     files |= {f"course/{name}": content for name, content in course_files(project.course, patterns).items()}
