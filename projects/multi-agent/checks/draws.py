@@ -1,6 +1,6 @@
 """Judging a function that takes a key, by what it gives for many keys."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -55,14 +55,12 @@ def require_law(run: Run, function: str, kind: str, what: Callable[[tuple[int, .
             raise Failure(f"{what(place[:-1])} are off, counting from 0.", input=call, **shown)
 
 
-def dependence(
-    events: np.ndarray, chances: Any, exempt: Callable[[int, int], bool] = lambda one, other: False
-) -> tuple[int, int, dict[str, str]] | None:
-    """The first two columns of yes and no that are true together too often or too seldom, and how often that is."""
+def dependence(events: np.ndarray, chances: Any, sources: Sequence[object]) -> tuple[int, int, dict[str, str]] | None:
+    """The first two columns of yes and no, from different sources, that are true together too often or too seldom."""
     together = events.T.astype(float) @ events
     for one, other in combinations(range(len(together)), 2):
         chance = chances[one] * chances[other]
-        if not exempt(one, other) and implausible(together[one, other], KEYS, chance):
+        if sources[one] != sources[other] and implausible(together[one, other], KEYS, chance):
             shown = {
                 "got": f"both in {together[one, other] / KEYS:.1%} of the draws",
                 "expected": f"about {chance:.1%}",

@@ -32,7 +32,7 @@ def first_policies_are_drawn_apart(run: Run) -> None:
         raise Failure("Every key gives the same logits.", input=call).named("key_unused")
     # Against their own middle, so that the wrong distribution is not mistaken for dependence.
     high = logits.reshape(KEYS, -1) > np.median(logits)
-    if found := dependence(high, high.mean(axis=0)):
+    if found := dependence(high, high.mean(axis=0), range(high.shape[1])):
         one, other = ([int(at) for at in np.unravel_index(place, run.inputs.table)] for place in found[:2])
         failure = Failure(f"The logits at {one} and {other} are not high independently.", input=call, **found[2])
         raise failure.named("one_key_for_all_agents" if one[0] != other[0] and one[1:] == other[1:] else None)
@@ -68,7 +68,7 @@ def agents_draw_independently(run: Run) -> None:
     for arguments, actions, law in samples(run, "choose_actions"):
         count = law.shape[1]
         events = (actions[..., None] == np.arange(count)).reshape(KEYS, -1)
-        if found := dependence(events, law.ravel(), lambda one, other, n=count: one // n == other // n):  # type: ignore[misc]
+        if found := dependence(events, law.ravel(), [place // count for place in range(law.size)]):
             one, other = ("agent {}'s action {}".format(*divmod(place, count)) for place in found[:2])
             call = call_of("choose_actions", arguments)
             raise Failure(f"Taking {one} depends on {other}.", input=call, **found[2]).named("one_key_for_all_agents")
@@ -109,7 +109,7 @@ def every_draw_of_an_episode_is_its_own(run: Run) -> None:
             fixed = column.all() or not column.any()
             failure = Failure(f"A draw of {label} has the wrong chances.", input=call, **shown)
             raise failure.named("key_unused" if fixed and not who.startswith("agent") else None)
-    if found := dependence(events, [one[2] for one in sources], lambda one, other: labels[one] == labels[other]):
+    if found := dependence(events, [one[2] for one in sources], labels):
         one, other, shown = found
         (first, first_step, *_), (second, second_step, *_) = sources[one], sources[other]
         both_agents = first.startswith("agent") and second.startswith("agent") and first_step == second_step

@@ -11,7 +11,7 @@ from rlkit.multiagent.society import Society
 from rlkit.multiagent.training import Training
 
 World = dict[str, Any]
-USED: tuple[str, ...] = (
+USED = (
     "share_harvest",
     "regrow",
     "mix_rewards",
@@ -19,8 +19,13 @@ USED: tuple[str, ...] = (
     "play_episode",
     "policy_gradients",
     "update_agents",
+    "combine_gradients",
+    "policy_shift",
+    "apply_update",
+    "has_converged",
+    "has_collapsed",
+    "is_hacked",
 )
-USED += ("combine_gradients", "policy_shift", "apply_update", "has_converged", "has_collapsed", "is_hacked")
 
 
 def train(model: Any, world: World, sharing: float, seed: int, updates: int) -> np.ndarray:
