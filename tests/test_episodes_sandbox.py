@@ -115,6 +115,18 @@ def test_an_episode_starts_on_its_share_of_the_cpus(tmp_path, cpus):
     assert answer.rewards == [min(cpus, len(ours))] * 2 and os.sched_getaffinity(0) == ours
 
 
+@pytest.mark.parametrize("backend", ["bubblewrap", "sandlock", "none"])
+def test_an_episode_cannot_take_more_cpus(tmp_path, backend):
+    if reason := why_unusable(backend):
+        pytest.skip(reason)
+    ours = os.sched_getaffinity(0)
+    greedy = (
+        f"try: os.sched_setaffinity(0, {ours})\nexcept PermissionError: pass\n{pays('len(os.sched_getaffinity(0))')}"
+    )
+    answer = evaluate_each(tmp_path, [greedy] * 2, cpus=1, sandbox=backend)
+    assert answer.rewards == [len(ours) if backend == "none" else 1] * 2
+
+
 def test_an_error_in_one_evaluation_leaves_another_running(tmp_path):
     with ThreadPoolExecutor() as pool:
         slow = pool.submit(evaluate_each, tmp_path, [f"time.sleep(1.5); {pays(1)}"] * 2)

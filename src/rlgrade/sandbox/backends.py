@@ -8,6 +8,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -30,15 +31,19 @@ class Sandbox:
     backend: Backend
     hidden: tuple[Path, ...] = ()
 
-    def command(self, argv: list[str], job: Path, limits: Limits) -> list[str]:
-        """Run `argv` able to read Python and the job's folder, and to write `job/scratch` alone."""
+    def command(self, argv: list[str], job: Path, limits: Limits, filters: Sequence[int] = ()) -> list[str]:
+        """Run `argv` able to read Python and the job's folder, and to write `job/scratch` alone.
+
+        `filters` are the descriptors of seccomp programs, for bubblewrap.
+        """
         if self.backend == "none":
             return argv
         if self.backend == "unprivileged":
             return _unprivileged(argv, job)
         python, covered = self._view
         confine = _bubblewrap if self.backend == "bubblewrap" else _sandlock
-        return confine(argv, [*python, job], covered, job / "scratch", limits)
+        program, *options = confine(argv, [*python, job], covered, job / "scratch", limits)
+        return [program, *(word for one in filters for word in ("--add-seccomp-fd", str(one))), *options]
 
     @cached_property
     def _view(self) -> tuple[list[Path], list[Path]]:

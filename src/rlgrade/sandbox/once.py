@@ -5,15 +5,13 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from rlgrade.errors import GraderError
 from rlgrade.sandbox.backends import Sandbox, environment
+from rlgrade.sandbox.cpus import affinity_filters, on_cpus
 from rlgrade.sandbox.launch import THREAD_VARIABLES, Files, end_process, write_files
 from rlgrade.sandbox.limits import Limits
 from rlgrade.sandbox.watchdog import CANCELLED, Watchdog
@@ -29,7 +27,6 @@ for name, value in {rlimits}.items():
 os.write(1, b"\\0\\n")
 job = os.path.dirname(os.getcwd())
 """
-_IN_USE, _CHOOSING = Counter[int](), threading.Lock()
 
 
 @dataclass
@@ -57,13 +54,16 @@ def run_once(
         tempfile.TemporaryDirectory(prefix="rlgrade-", ignore_cleanup_errors=True) as folder,
         tempfile.TemporaryFile("a+b", buffering=0) as output,
         tempfile.TemporaryFile("a+b", buffering=0) as errors,
-        _on_cpus(cpus),
+        on_cpus(cpus),
+        affinity_filters(sandbox.backend) as filters,
     ):
         job = Path(folder).resolve()
         write_files(job, files)
         (scratch := job / "scratch").mkdir()
         prelude = PRELUDE.format(rlimits=limits.rlimits() if sys.platform == "linux" else {})
-        command = sandbox.command([sys.executable, "-B", "-X", "utf8", "-P", "-c", prelude + code], job, limits)
+        command = sandbox.command(
+            [sys.executable, "-B", "-X", "utf8", "-P", "-c", prelude + code], job, limits, filters
+        )
         env = dict(os.environ) if sandbox.backend == "none" else environment(scratch)
         env |= dict.fromkeys(THREAD_VARIABLES, "1") | {"PYTHONHASHSEED": "0"}
         process = subprocess.Popen(
@@ -74,6 +74,7 @@ def run_once(
             env=env,
             cwd=scratch,
             start_new_session=True,
+            pass_fds=filters,
         )
         try:
             watchdog = Watchdog(process.pid, limits, scratch, output, cancelled)
@@ -96,22 +97,3 @@ def run_once(
 def _tail(file: IO[bytes]) -> str:
     file.seek(max(0, os.fstat(file.fileno()).st_size - KEPT_BYTES))
     return file.read(KEPT_BYTES).decode(errors="replace")
-
-
-@contextmanager
-def _on_cpus(count: int) -> Iterator[None]:
-    """Keep this thread, and so the process that it starts, to the cores that other jobs use least."""
-    if sys.platform != "linux":
-        yield
-        return
-    allowed = os.sched_getaffinity(0)
-    with _CHOOSING:
-        chosen = sorted(allowed, key=lambda cpu: (_IN_USE[cpu], (cpu + os.getpid()) % len(allowed)))[:count]
-        _IN_USE.update(chosen)
-    try:
-        os.sched_setaffinity(0, chosen)
-        yield
-    finally:
-        os.sched_setaffinity(0, allowed)
-        with _CHOOSING:
-            _IN_USE.subtract(chosen)
