@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from rlgrade.worker import calls
-from rlgrade.worker.learner import Learner, Malformed, brief, unpack
+from rlgrade.worker.learner import Learner, Malformed, entries, unpack
 from rlgrade.worker.tasks import plain
 
 from .worlds import Clockwork, Coins
@@ -67,17 +67,10 @@ def _arrays(function: str, result: Any) -> Any:
         return [_array(part, "A result of share_harvest") for part in unpack(result, function, "remaining", "harvests")]
     if function == "apply_update":
         learners, accepted = unpack(result, function, "learners", "accepted")
-        return [_entries(learners, "The learners from apply_update", LEARNERS), _array(accepted, "accepted")]
-    keys = {"play_episode": RECORDS, "update_agents": LEARNERS}.get(function)
-    return _entries(result, f"The result of {function}", keys) if keys else _array(result, f"The result of {function}")
-
-
-def _entries(value: Any, what: str, keys: tuple[str, ...]) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise Malformed(f"{what} should be a dict, but is {brief(value)}")
-    if missing := [key for key in keys if key not in value]:
-        raise Malformed(f"{what} lacks {', '.join(map(repr, missing))}")
-    return {key: _array(value[key], f"{key!r} in {what[0].lower()}{what[1:]}") for key in keys}
+        kept = entries(learners, "The learners from apply_update", LEARNERS, read=_array)
+        return [kept, _array(accepted, "accepted")]
+    keys, what = {"play_episode": RECORDS, "update_agents": LEARNERS}.get(function), f"The result of {function}"
+    return entries(result, what, keys, read=_array) if keys else _array(result, what)
 
 
 def _array(value: Any, what: str) -> Any:

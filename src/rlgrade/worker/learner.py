@@ -140,13 +140,20 @@ def unpack(value: Any, function: str, *names: str) -> tuple[Any, ...]:
     return tuple(value)
 
 
-def entries(value: Any, what: str, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> dict[str, np.ndarray]:
+def entries(
+    value: Any,
+    what: str,
+    required: tuple[str, ...],
+    optional: tuple[str, ...] = (),
+    read: Callable[[Any, str], np.ndarray] = numbers,
+) -> dict[str, np.ndarray]:
     """The named entries of a dict, as arrays. Other entries are the learner's own business."""
     if not isinstance(value, Mapping):
         raise Malformed(f"{what} should be a dict, but is {brief(value)}")
     if missing := [key for key in required if key not in value]:
         raise Malformed(f"{what} lacks {', '.join(map(repr, missing))}")
-    return {key: numbers(value[key], f"{key!r} in {what}") for key in (*required, *optional) if key in value}
+    within = f"{what[0].lower()}{what[1:]}"
+    return {key: read(value[key], f"{key!r} in {within}") for key in (*required, *optional) if key in value}
 
 
 def raises(expected: type[Exception], function: Callable[[], Any]) -> dict[str, bool]:
