@@ -89,6 +89,13 @@ def rows(file, separator=","):
         return list(csv.DictReader(text, delimiter=separator))
 
 
+def install(folder, name, version, module, code=""):
+    """A package as pip leaves it, in place of any other version."""
+    info = f"{name}.dist-info"
+    about = {f"{info}/METADATA": f"Name: {name}\nVersion: {version}\n", f"{info}/RECORD": f"{module}.py,,\n"}
+    write(folder, about | {f"{module}.py": code})
+
+
 def until(condition, process):
     """Wait for a running process to bring something about."""
     while not (value := condition()):

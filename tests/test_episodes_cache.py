@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from support import ROOT, python, until, write
+from support import ROOT, install, python, until, write
 
 import rlkit
 from rlgrade.errors import UsageError
@@ -50,8 +50,41 @@ def test_a_change_to_any_part_of_the_key_misses_and_no_other_change_does(tmp_pat
         again = base(**change)
         assert (again.ran, again.cached, again.rewards) == (0, 2, first.seeds)
     assert base(episodes=3).ran == 1 and base(cache=False).ran == 2
-    monkeypatch.setattr(evaluation, "versions", lambda libraries: first.environment | {"numpy": "newer"})
+    monkeypatch.setattr(evaluation, "versions", lambda _: first.environment["software"] | {"numpy": "newer"})
     assert base().ran == 2
+
+
+def test_installing_or_upgrading_what_a_script_imports_misses(tmp_path, monkeypatch):
+    packages = write(tmp_path / "packages", {})
+    monkeypatch.syspath_prepend(packages)
+    monkeypatch.setenv("PYTHONPATH", str(packages))
+    script = write(tmp_path, {"world.py": """import tides; print('{"reward": %s}' % tides.HEIGHT)"""}) / "world.py"
+    run = partial(evaluate, from_arrays(LAYERS), script, cache=tmp_path / "cache", sandbox="none")
+    assert run().failure_counts["crash"] == 2
+    for version in (1, 2):
+        install(packages, "ocean", version, "tides", f"HEIGHT = {version}")
+        assert run().rewards == [version] * 2
+    install(packages, "unrelated", 1, "unrelated")
+    assert run().ran == 0
+
+
+@pytest.mark.parametrize(
+    ("files", "libraries"),
+    [
+        ({"a.py": "import json, numpy.linalg, rlkit, not_installed"}, ["numpy"]),
+        ({"a.py": "def f():\n from scipy.stats import t\n import PIL as p"}, ["numpy", "pillow", "scipy"]),
+        ({"a.py": "import b", "b.py": "import scipy", "notes.txt": "import PIL"}, ["numpy", "scipy"]),
+        ({"a.py": "import scipy; from .PIL import x", "scipy.py": ""}, ["numpy"]),
+        ({"a.py": "\ufeffimport scipy\r\n", "draft.py": "def"}, ["numpy", "scipy"]),
+    ],
+)
+def test_a_scripts_libraries_are_the_packages_that_its_files_import(tmp_path, files, libraries):
+    script, *beside = (write(tmp_path, files) / name for name in files)
+    assert list(Environment(script, files=beside).libraries) == libraries
+
+
+def test_a_gymnasium_id_can_name_the_package_that_registers_it():
+    assert Environment("scipy.worlds:Tide-v0").libraries == ("gymnasium", "numpy", "scipy")
 
 
 @pytest.mark.parametrize("script", ["1 / 0", """print('{"reward": NaN}')"""])

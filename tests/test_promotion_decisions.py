@@ -4,8 +4,21 @@ import json
 import subprocess
 
 import pytest
-from promotion_support import BETTER, CLEAN, CRASHES, GIVES_NAN, IS_LATE, PROMOTION, VIOLATES, Team, caveats, unmet
-from support import edit, until
+from promotion_support import (
+    BETTER,
+    CLEAN,
+    CRASHES,
+    GIVES_NAN,
+    IS_LATE,
+    OLD,
+    PROMOTION,
+    SCRIPT,
+    VIOLATES,
+    Team,
+    caveats,
+    unmet,
+)
+from support import edit, install, until, write
 
 from rlkit import from_arrays
 
@@ -139,6 +152,17 @@ def test_a_gymnasium_task_has_its_horizon_and_reports_no_violations(tmp_path):
     record = team.evaluate("balancing")
     assert [run["score"] for run in record["runs"]["candidate"]] == [7, 7]
     assert "gymnasium" in record["candidate_fields"]["dependencies"] and "only a script reports" in caveats(record)
+
+
+def test_evidence_does_not_outlast_an_upgrade_of_what_the_script_imports(tmp_path, monkeypatch):
+    team = Team.start(tmp_path / "team")
+    write(team.folder, {"table.py": f"{SCRIPT}\ndef unused():\n    import tides"})
+    install(tmp_path / "packages", "ocean", 1, "tides")
+    monkeypatch.syspath_prepend(tmp_path / "packages")
+    assert team.judge("old", OLD)["candidate_fields"]["dependencies"]["ocean"] == "1"
+    install(tmp_path / "packages", "ocean", 2, "tides")
+    assert "differ in: dependencies" in team.refusal("evaluate", "old", team.rules)
+    assert "differ in: dependencies" in team.refusal("verify", "old", "--protocol", team.rules)
 
 
 def test_a_learners_file_gives_the_same_decision_and_the_template_none(team):

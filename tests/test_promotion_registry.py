@@ -124,7 +124,7 @@ def test_any_change_to_the_policy_or_its_world_gives_another_digest(tmp_path):
         team.with_rules(("version = 1", f"version = {version}"), change)
         digests.append(team.run("freeze", policies[0], team.rules).out)
     assert len(set(digests)) == len(digests) == 14 and {len(digest) for digest in digests} == {65}
-    assert "frozen with another reward" in team.refusal("evaluate", digests[0].strip(), team.rules)
+    assert "differ in: reward" in team.refusal("evaluate", digests[0].strip(), team.rules)
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from typing import Any
 from rlgrade.errors import UsageError
 from rlkit import corridor
 from rlkit.episode import CORRIDOR
+from rlkit.libraries import imported_by, packages_of
 
 # All of rlkit that an episode's sandbox has.
 RUNTIME = [Path(__file__).with_name(f"{name}.py") for name in ("__init__", "corridor", "episode", "network")]
@@ -82,21 +83,29 @@ class Environment:
     def script_digest(self) -> str:
         return _digest([part for name in sorted(self.contents) for part in (name.encode(), self.contents[name])])
 
-    @property
+    @cached_property
     def libraries(self) -> tuple[str, ...]:
-        return ("numpy",) if self.is_script or self.name == CORRIDOR else ("numpy", "gymnasium")
+        if self.is_script or self.name == CORRIDOR:
+            return tuple(sorted({"numpy", *packages_of(imported_by(self.contents))}))
+        # Gymnasium imports the module that an id such as "ale_py:Pong-v4" names.
+        modules = [module.partition(".")[0] for module in self.name.split(":")[:-1]]
+        return tuple(sorted({"numpy", "gymnasium", *packages_of(modules)}))
 
 
-@cache
 def versions(libraries: tuple[str, ...]) -> dict[str, str]:
+    """Read anew each time: a trainer or a cluster's worker can outlast an upgrade, and its next sandbox gets that."""
     try:
         found = {name: metadata.version(name) for name in libraries}
     except metadata.PackageNotFoundError as error:
         raise UsageError(
             f"This needs {error.name}. Next: run `{sys.executable} -m pip install {error.name}`."
         ) from None
-    runtime = _digest([file.read_bytes().replace(b"\r\n", b"\n") for file in RUNTIME])[:16]
-    return {"python": "{}.{}".format(*sys.version_info), "rlkit": runtime, **found}
+    return {"python": "{}.{}".format(*sys.version_info), "rlkit": _runtime_digest(), **found}
+
+
+@cache
+def _runtime_digest() -> str:
+    return _digest([file.read_bytes().replace(b"\r\n", b"\n") for file in RUNTIME])[:16]
 
 
 @cache

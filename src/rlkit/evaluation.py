@@ -116,8 +116,8 @@ class Evaluator:
     def answer(self, policy: Policy) -> Answer:
         started, model, plan = time.monotonic(), self.model, self.plan
         # The limits and the sandbox decide which episodes fail, and failures are cached too.
-        world = self.environment.settings | asdict(self.allowance) | versions(self.environment.libraries)
-        world["confined"] = self.place.sandbox != "none"
+        world = self.environment.settings | asdict(self.allowance)
+        world |= {"confined": self.place.sandbox != "none", "software": versions(self.environment.libraries)}
         preprocessing = policy.manifest.model_dump(exclude={"weights_sha256"})
         weights, script = policy.manifest.weights_sha256.encode(), self.environment.script_digest.encode()
         seeds = [int(model.episode_seed(plan.seed, index)) for index in range(plan.episodes)]

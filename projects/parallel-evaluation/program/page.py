@@ -124,6 +124,7 @@ def _failures(answer: Answer) -> Section:
 def _conditions(answer: Answer) -> Section:
     values = {"weights, SHA-256": answer.weights_sha256, "root seed": answer.seed, "bounds": answer.bounds}
     values |= {key: value for key, value in answer.environment.items() if value and value is not True}
+    values |= {"software": [" ".join(pair) for pair in answer.environment["software"].items()]}
     values |= {"sandbox": answer.sandboxes}
     rows = (
         [key, ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)]

@@ -75,9 +75,8 @@ class Trial:
                 "This is a checkpoint to resume training from. Export a policy for inference, and freeze that."
             )
         if fields := list(registry.model.changed_fields(artifact.manifest, artifact.manifest | self.protocol.world)):
-            raise Refused(
-                f"It was frozen with another {', '.join(fields)}. Freeze it again, which makes a new artifact."
-            )
+            other = f"It was frozen under other conditions, which differ in: {', '.join(fields)}"
+            raise Refused(f"{other}. Freeze it again, which makes a new artifact.")
         if len(self.runs) < 2:
             raise UsageError("--tuning needs at least two tuning_seeds in the protocol.")
         return artifact
