@@ -89,6 +89,19 @@ def test_a_flawed_experiment_is_found_out(bench, task, old, new, summary):
     assert summary in objections(*bench, task, edited(ASSESSMENT, [(old, new)]))
 
 
+@pytest.mark.xdist_group("episodes assessment")
+def test_an_array_may_hold_none(bench):
+    arrays = [('"rewards": rewards', '"rewards": np.array(rewards)'), ('": firsts', '": np.array(firsts)')]
+    assert [objections(*bench, task, edited(ASSESSMENT, arrays)) for task in EVIDENCE] == ["", ""]
+
+
+@pytest.mark.parametrize("mean", ["np.mean([first is not None for first in firsts])", "np.mean(counts)"])
+def test_the_preview_finds_rounding_that_only_some_counts_would_show(tmp_path, mean):
+    edit(copy_submission(tmp_path, PROJECT.model_submission) / "assessment.py", mean, f"round({mean}, 2)")
+    done = rlgrade("assess", "--submission", tmp_path, "--task", 2)
+    assert done.returncode == 1 and "looks rounded" in done.stdout and "typed-in" not in done.stdout
+
+
 @pytest.mark.parametrize("style", right_variants(PROJECT))
 def test_the_experiments_hold_with_right_functions_in_other_styles(tmp_path, style):
     write(tmp_path, {"my_model.py": right_variants(PROJECT)[style]})

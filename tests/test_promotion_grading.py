@@ -74,3 +74,11 @@ def test_a_fault_in_the_registry_is_named_and_blocks_its_criterion(graded):
     assert [stage["status"] for stage in result["stages"]] == ["pass"] * 4 + ["fail"]
     assert result["stages"][4]["findings"][0]["mistake"] == "swapped_from_todays_version"
     assert result["criteria"]["binding"]["verdict"] == "revise"
+
+
+@pytest.mark.parametrize(("places", "ready"), [(4, False), (5, True)])
+def test_the_preview_finds_rounding_that_only_some_counts_would_show(tmp_path, places, ready):
+    share = 'said.count("pass") / len(said)'
+    edit(copy_submission(tmp_path, PROMOTION.model_submission) / "assessment.py", share, f"round({share}, {places})")
+    done = rlgrade("assess", "--submission", tmp_path)
+    assert (done.returncode == 0, "looks rounded" in done.stdout) == (ready, not ready)

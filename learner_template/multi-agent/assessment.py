@@ -2,7 +2,7 @@
 
 It takes `model`, which is your my_model.py, `conditions`, a dict, and `lab`, which is
 projects/multi-agent/probes/lab.py. It returns a dict of the shape given in its docstring, made of dicts, lists, arrays,
-numbers and text. Extra keys are kept, and not judged.
+numbers and text. Do not round the numbers. Extra keys are kept, and not judged.
 
 Take every value from `conditions` and call the model through `model`: grading runs it again with other seeds, sizes and
 worlds.

@@ -2,7 +2,7 @@
 
 A task takes `model`, which is your my_model.py, `conditions`, a dict, and `lab`, which is
 projects/parallel-evaluation/probes/lab.py. It returns a dict of the shape given in its docstring, made of dicts, lists,
-arrays and numbers. Extra keys are kept, and not judged.
+arrays and numbers. Do not round the numbers. Extra keys are kept, and not judged.
 
 Take every value from `conditions` and call the model through `model`: grading runs each task again with other
 policies, seeds and list lengths.
@@ -19,6 +19,7 @@ def failures(model: Any, conditions: Conditions, lab: Any) -> Evidence:
     """Task 1. Evaluate each policy twice, through one cache, which is a dict of your own from key to outcome.
 
     lab.play(logits, seed, crash_after) gives an outcome. Episode i has the seed model.episode_seed(root, i).
+    Give model.cache_key the logits as the weights, as bytes.
     In both passes, model.episodes_to_run says what to play.
 
     conditions: policies (a list of logits), root, episodes, crash_after, bounds

@@ -161,9 +161,11 @@ def history(
             print(json.dumps(state | {"decisions": decisions, "moves": moves}))
             return
         labels = opened.labels(deployed, *(one["candidate"] for one in decisions), *(one["artifact"] for one in moves))
+    _say("Decisions:")
     for one in decisions:
         what = f"{one['decision']}, {labels[one['candidate']]}, {one['seeds']} seeds"
         _say(f"{one['at']}  decision {one['number']}: {what}")
+    _say("Moves:")
     for one in moves:
         why = f"on decision {one['decision']}" if one["decision"] else one["reason"] or "no reason given"
         _say(f"{one['at']}  version {one['version']}: {one['action']} to {labels[one['artifact']]}, {why}")

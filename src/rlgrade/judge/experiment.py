@@ -12,7 +12,7 @@ from rlgrade.judge.claims import has_words
 from rlgrade.judge.evidence import Entry, difference
 from rlgrade.judge.failure import Failure, Missing, show
 from rlgrade.judge.seen import Seen
-from rlgrade.judge.sheet import Sheet
+from rlgrade.judge.sheet import ROUNDED, Sheet
 from rlgrade.results import explain
 
 Conditions = dict[str, Any]
@@ -97,5 +97,6 @@ class Experiment:
         if not sheet.failures:
             return evidence
         hint = "Take every value from `conditions` and compute every result: typed-in ones do not follow a change."
+        hint = ROUNDED if sheet.failures[0].details.get("hint") == ROUNDED else hint
         details = {"input": show(conditions)} | sheet.failures[0].details | {"hint": hint}
         raise Failure(f"{when}: {sheet.failures[0].summary}", **details)

@@ -9,6 +9,8 @@ import numpy as np
 from rlgrade.judge.failure import Failure, differs, first, show
 from rlgrade.results import Chart, Row, Table
 
+ROUNDED = "The reported value looks rounded. Give each number in full."
+
 
 @dataclass
 class Sheet:
@@ -30,6 +32,8 @@ class Sheet:
         if (index := first(differs(got, expected, tolerance))) is None:
             return True
         summary = f"{what}: the reported and recomputed values differ{f' at index {list(index)}' if index else ''}."
+        if got[index] and any(got[index] == expected[index].round(places) for places in range(2, 7)):
+            hint = ROUNDED
         self.fail(summary, reported=show(got[index]), expected=show(expected[index]), hint=hint)
         return False
 

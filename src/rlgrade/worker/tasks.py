@@ -4,6 +4,8 @@ import platform
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from decimal import Decimal
+from fractions import Fraction
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -82,8 +84,12 @@ def plain(value: Any) -> Any:
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
         return [plain(item) for item in value]
+    if isinstance(value, Fraction | Decimal):
+        return float(value)
     with suppress(TypeError, ValueError):
         if (array := np.asarray(value)).dtype.kind in "biufU":
             return array.tolist()
+        if array.dtype.kind == "O" and array.ndim:  # Such as numbers with None among them.
+            return plain(array.tolist())
     # Harmless under an extra key. Under a required one, the judge names the key.
     return f"<{type(value).__name__}>"
