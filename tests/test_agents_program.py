@@ -62,6 +62,13 @@ def test_a_killed_run_goes_on_with_other_actors_and_ends_the_same(tmp_path, conf
     assert outputs(tmp_path) == outputs(unbroken)
 
 
+def test_an_alert_that_no_longer_holds_says_so(tmp_path):
+    """The rule mends the collapse that the run starts in."""
+    early = (EXAMPLES / "governed.toml").read_text("utf-8") + "[monitor]\nwindow = 5\nfloor = 0.4\n"
+    said = train(write(tmp_path, {"c.toml": early}) / "c.toml", tmp_path / "out")
+    assert next(line for line in said.splitlines() if "collapsed" in line).endswith(" Not so at the end.")
+
+
 def test_a_finished_run_can_be_made_longer(tmp_path, config, unbroken):
     (shorter := config.with_name("shorter.toml")).write_text(CONFIG.replace("updates = 150", "updates = 47"))
     train(shorter, tmp_path)
@@ -99,6 +106,7 @@ def test_the_page_shows_the_returns_the_optimum_the_stock_and_the_alerts(tmp_pat
     said, page = train(config, tmp_path / "out"), browser.new_page(offline=True)
     summary = json.loads((tmp_path / "out" / "summary.json").read_text("utf-8"))
     assert summary["schema"] == 1 and f"At update {summary['alerts']['hacked']}, hacked" in said
+    assert "Not so" not in next(line for line in said.splitlines() if "collapsed" in line)
     page.goto((tmp_path / "out" / "index.html").as_uri())
     assert page.inner_text("h1") == "Training with <b>hacked.toml"
     team, each, stock = (

@@ -1,6 +1,7 @@
 """Policy promotion in the real sandbox, and with evidence that is not honest."""
 
 import json
+import shlex
 
 import pytest
 from promotion_support import PROMOTION
@@ -82,3 +83,10 @@ def test_the_preview_finds_rounding_that_only_some_counts_would_show(tmp_path, p
     edit(copy_submission(tmp_path, PROMOTION.model_submission) / "assessment.py", share, f"round({share}, {places})")
     done = rlgrade("assess", "--submission", tmp_path)
     assert (done.returncode == 0, "looks rounded" in done.stdout) == (ready, not ready)
+
+
+def test_the_next_step_packs_the_folder_that_was_previewed(tmp_path):
+    folder = copy_submission(tmp_path / "my $work", PROMOTION.model_submission)
+    step = rlgrade("assess", "--submission", folder).stdout.splitlines()[-1]
+    assert rlgrade(*shlex.split(step.split("`")[1])[1:]).returncode == 0
+    assert (folder / "policy-promotion.zip").is_file()

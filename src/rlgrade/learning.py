@@ -91,7 +91,8 @@ def assess(project: Project, submission: Path, task: str | None, cells: Cells | 
     page = (submission / "preview.html").resolve()
     store.write_atomically(page, Pages(project.course).learner(result))
     print(*result.notes, f"{'This task' if task else 'Overall'}: {result.overall}. The report is in {page}", sep="\n")
-    print(terminal.after_preview(result, len(names), in_notebook=cells is not None))
+    elsewhere = None if page.parent == project.workspace.resolve() else page.parent
+    print(terminal.after_preview(result, len(names), cells is not None, elsewhere))
     return int(result.overall != "ready")
 
 

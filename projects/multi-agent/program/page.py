@@ -69,7 +69,10 @@ def write(course: Path, out: Path, name: str, society: Society, training: Traini
     ]
     sections = [_alerts(summary), _returns(summary), _stock(summary, config), _controller(training, config)]
     write_page(course, out / "index.html", f"Training with {name}", notes, sections)
-    alerts = [f"At update {update}, {alert}: {MEANINGS[alert]}" for alert, update in training.alerts.items()]
+    since = {alert: "" if alert in summary.signs_at_the_end else " Not so at the end." for alert in training.alerts}
+    alerts = [
+        f"At update {update}, {alert}: {MEANINGS[alert]}{since[alert]}" for alert, update in training.alerts.items()
+    ]
     return [*notes, *(alerts or ["No alerts."]), _tally(training), f"Open {(out / 'index.html').resolve()}"]
 
 

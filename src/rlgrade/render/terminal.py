@@ -1,9 +1,11 @@
 """What is shown in the terminal. For a learner, the last line always says what to do next."""
 
+import shlex
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from rlgrade.results import CriterionResult, Finding, Result, StageResult, printable
@@ -35,14 +37,16 @@ def after_check(stages: list[StageResult], total: int, file: str | None, brief: 
     return f"Next: every stage passes, which is not yet evidence. Go on to the assessment in {brief}."
 
 
-def after_preview(result: Result, total: int, in_notebook: bool = False) -> str:
+def after_preview(result: Result, total: int, in_notebook: bool = False, elsewhere: Path | None = None) -> str:
+    """`elsewhere` is the submission's folder, if `pack` would not take it unasked."""
     wrong_first = sorted(result.criteria.values(), key=lambda criterion: criterion.verdict != "inconsistent")
     if step := next((criterion.next_step for criterion in wrong_first if criterion.next_step), None):
         return f"Next: {step}"
     if len(result.criteria) < total:
         again = "rlgrade.assess()" if in_notebook else "this without --task"
         return f"Next: this task is ready. When all are, run {again} once more."
-    pack = "save the notebook and run rlgrade.pack()" if in_notebook else f"run `rlgrade pack {result.project}`"
+    command = shlex.join(["rlgrade", "pack", result.project, *(["--submission", str(elsewhere)] if elsewhere else [])])
+    pack = "save the notebook and run rlgrade.pack()" if in_notebook else f"run `{command}`"
     return f"Next: {pack}. Your claims are answered; only grading judges them."
 
 
