@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
 import argparse
+import gc
 import getpass
 import io
 import os
@@ -95,8 +96,14 @@ def assess(
 )
 def run(context: typer.Context, name: Name) -> None:
     """Run a project's own program, as its run.py does. What follows NAME is the program's: try --help there."""
-    project = _project(context, name)
-    project.program().app(context.args, prog_name=f"rlgrade run {name}", obj=project)
+    # A short run is nearly all imports, and the collector would spend a fifth of its time on their objects.
+    gc.disable()
+    try:
+        program = (project := _project(context, name)).program()
+    finally:
+        gc.freeze()
+        gc.enable()
+    program.app(context.args, prog_name=f"rlgrade run {name}", obj=project)
 
 
 @app.command()
