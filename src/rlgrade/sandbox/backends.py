@@ -41,9 +41,10 @@ class Sandbox:
         if self.backend == "unprivileged":
             return _unprivileged(argv, job)
         python, covered = self._view
-        confine = _bubblewrap if self.backend == "bubblewrap" else _sandlock
-        program, *options = confine(argv, [*python, job], covered, job / "scratch", limits)
-        return [program, *(word for one in filters for word in ("--add-seccomp-fd", str(one))), *options]
+        readable, scratch = [*python, job], job / "scratch"
+        if self.backend == "bubblewrap":
+            return _bubblewrap(argv, readable, covered, scratch, limits, filters)
+        return _sandlock(argv, readable, covered, scratch, limits)
 
     @cached_property
     def _view(self) -> tuple[list[Path], list[Path]]:
@@ -94,9 +95,13 @@ def _covered(hidden: list[Path], readable: list[Path]) -> list[Path]:
     return sorted(p for p in covered if p.resolve() not in packages and not covered.intersection(p.parents))
 
 
-def _bubblewrap(argv: list[str], readable: list[Path], covered: list[Path], scratch: Path, limits: Limits) -> list[str]:
+def _bubblewrap(
+    argv: list[str], readable: list[Path], covered: list[Path], scratch: Path, limits: Limits, filters: Sequence[int]
+) -> list[str]:
     command = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--unshare-user", "--disable-userns"]
     command += ["--cap-drop", "ALL", "--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"]
+    for descriptor in filters:
+        command += ["--add-seccomp-fd", str(descriptor)]
     for path in map(str, readable):
         command += ["--ro-bind", path, path]
     for path in map(str, covered):
