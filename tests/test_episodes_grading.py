@@ -95,6 +95,13 @@ def test_an_array_may_hold_none(bench):
     assert [objections(*bench, task, edited(ASSESSMENT, arrays)) for task in EVIDENCE] == ["", ""]
 
 
+@pytest.mark.xdist_group("episodes assessment")
+@pytest.mark.parametrize("kind", ["fractions.Fraction", "decimal.Decimal"])
+def test_a_mean_may_be_an_exact_number(bench, kind):
+    exact = edited(ASSESSMENT, [("np.mean(counts)", f"{kind}(int(sum(counts))) / len(counts)")])
+    assert objections(*bench, "peeking", f"import decimal, fractions\n{exact}") == ""
+
+
 @pytest.mark.parametrize("mean", ["np.mean([first is not None for first in firsts])", "np.mean(counts)"])
 def test_the_preview_finds_rounding_that_only_some_counts_would_show(tmp_path, mean):
     edit(copy_submission(tmp_path, PROJECT.model_submission) / "assessment.py", mean, f"round({mean}, 2)")
