@@ -12,7 +12,7 @@ envs: setup
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[envs]'
 
 .venv/installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rlgrade needs Python 3.11 or newer: make PYTHON=...")'
+	@$(PYTHON) projects/launch.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
@@ -28,6 +28,7 @@ envs: setup
 demo: setup
 	$(BIN)/python reference/policy-evaluation/demo_class.py reports/out/submissions
 	$(BIN)/rlgrade grade reports/out/submissions --project policy-evaluation --out reports/out $(GRADE_FLAGS)
+	$(BIN)/rlgrade export reports/out --itemised --out-of 100
 
 test: .venv/installed-dev
 	tests/system_packages.sh

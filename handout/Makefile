@@ -7,7 +7,7 @@ WHEEL := $(wildcard rlgrade-*.whl)
 setup: .venv/installed
 
 .venv/installed: $(WHEEL)
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rlgrade needs Python 3.11 or newer: make PYTHON=...")'
+	@$(PYTHON) projects/launch.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet $(WHEEL)
 	touch $@

@@ -7,15 +7,18 @@ const collator = new Intl.Collator(undefined, { numeric: true });
 const isGraded = (row) => row.dataset.status === "graded";
 const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 
-function verdictOf(row) {
-  if (!isGraded(row)) return "ungraded";
-  return [...row.cells].find((cell) => cell.dataset.criterion === criterion.value)?.dataset.verdict;
+function fitsVerdict(row) {
+  if (verdict.value === "") return true;
+  if (verdict.value === "ungraded") return !isGraded(row);
+  const cell = [...row.cells].find((one) => one.dataset.criterion === criterion.value);
+  if (verdict.value === "flagged") return cell?.hasAttribute("data-flagged");
+  return cell?.dataset.verdict === verdict.value;
 }
 
 function filter() {
   for (const row of rows) {
-    const named = folded(row.cells[0].dataset.sort).includes(folded(search.value.trim()));
-    row.hidden = !named || (verdict.value !== "" && verdictOf(row) !== verdict.value);
+    const named = folded(row.dataset.search).includes(folded(search.value.trim()));
+    row.hidden = !named || !fitsVerdict(row);
   }
   shown.value = `${rows.filter((row) => !row.hidden).length} of ${rows.length} shown`;
 }
@@ -32,4 +35,6 @@ function sortBy(heading) {
 
 for (const control of [search, criterion, verdict]) control.addEventListener("input", filter);
 for (const heading of table.tHead.rows[0].cells) heading.addEventListener("click", () => sortBy(heading));
+// After Back, a browser fills the controls in again once the page has been shown, and fires no event for that.
+addEventListener("pageshow", () => setTimeout(filter));
 filter();

@@ -5,9 +5,11 @@ import shutil
 import sys
 from pathlib import Path
 
+from rlgrade.audit.samples import samples
 from rlgrade.audit.variants import edited, wrong_variants
 from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, REPORT, Project
 from rlgrade.judge.evidence import source_digest
+from rlgrade.sandbox.launch import write_files
 
 PROJECT = Project(Path(__file__).resolve().parents[2], "policy-evaluation")
 
@@ -18,7 +20,9 @@ def write_class(folder: Path) -> None:
         shutil.rmtree(target, ignore_errors=True)
         return shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__", "preview.html"))
 
-    member("complete")
+    for name, files in samples(PROJECT).items():
+        shutil.rmtree(folder / f"synthetic-{name}", ignore_errors=True)
+        write_files(folder / f"synthetic-{name}", files)
     member("untouched-template", PROJECT.template)
     (member("symbolic-link", PROJECT.template) / "helpers.py").symlink_to(f"../synthetic-complete/{ASSESSMENT}")
 

@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 import traceback
+import warnings
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
@@ -31,6 +32,9 @@ app = typer.Typer(
 Name = Annotated[str, typer.Argument(help="The project, such as policy-evaluation.")]
 Graded = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of grade.")]
 Confinement = Annotated[Literal["bubblewrap", "sandlock"] | None, typer.Option(help="Default: the first that works.")]
+PerVerdict = Annotated[str | None, typer.Option(metavar="accept=2,revise=1", help="Give points by verdict alone.")]
+Weights = Annotated[str | None, typer.Option(metavar="stage1=10,limits=5", help="What stages and criteria are worth.")]
+OutOf = Annotated[float | None, typer.Option(metavar="N", help="Scale the total to this maximum.")]
 Unconfined = Annotated[bool, typer.Option("--no-sandbox", help="Run learners' code unconfined.")]
 
 
@@ -154,6 +158,9 @@ def grade(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Grade on this Dask cluster.")] = None,
     sandbox: Confinement = None,
     no_sandbox: Unconfined = False,
+    regrade: Annotated[
+        list[str] | None, typer.Option(metavar="LEARNER", help="Grade this id again, changed or not. Can be repeated.")
+    ] = None,
 ) -> None:
     """Grade what is new or changed in a class against hidden inputs, and write reports."""
     from rlgrade import commands
@@ -170,7 +177,9 @@ def grade(
     if out is None:
         raise UsageError("Give --out DIR, where results and reports go.")
     raise typer.Exit(
-        commands.grade(chosen, path, out, jobs_for(jobs), seed, timeout, backend, roster, new_seed, scheduler)
+        commands.grade(
+            chosen, path, out, jobs_for(jobs), seed, timeout, backend, roster, new_seed, scheduler, regrade or ()
+        )
     )
 
 
@@ -217,18 +226,19 @@ def review(
 def export(
     context: typer.Context,
     out: Graded,
-    points: Annotated[str | None, typer.Option(metavar="accept=2,revise=1", help="For each criterion.")] = None,
-    out_of: Annotated[float | None, typer.Option(metavar="N", help="Scale the total to this maximum.")] = None,
-    title: Annotated[str | None, typer.Option(help="The assignment's name in Canvas.")] = None,
+    points: PerVerdict = None,
+    out_of: OutOf = None,
+    title: Annotated[str | None, typer.Option(help="The assignment's name in Canvas or Brightspace.")] = None,
     worksheet: Annotated[Path | None, typer.Option(metavar="CSV", help="Moodle's grading worksheet.")] = None,
     grade_column: Annotated[str | None, typer.Option(metavar="TITLE", help="The worksheet's column to fill.")] = None,
+    weights: Weights = None,
+    itemised: Annotated[bool, typer.Option("--itemised", help="Switch a folder from points by verdict.")] = False,
 ) -> None:
-    """Write points, files for Canvas or Moodle, and a zip of feedback to DIR/export/."""
+    """Write points, files for Canvas, Moodle or Brightspace, and a zip of feedback to DIR/export/."""
     from rlgrade.export.command import export
 
-    if out_of is not None and not 0 < out_of < float("inf"):
-        raise UsageError("--out-of is a positive number.")
-    raise typer.Exit(export(_course(context), out, points, out_of, title, worksheet, grade_column))
+    _require_positive(out_of)
+    raise typer.Exit(export(_course(context), out, points, out_of, title, worksheet, grade_column, weights, itemised))
 
 
 @app.command()
@@ -236,22 +246,34 @@ def gradescope(
     context: typer.Context,
     out: Annotated[Path, typer.Argument(metavar="OUT.zip")],
     project: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the course's first.")] = None,
-    points: Annotated[str | None, typer.Option(metavar="accept=2,revise=1", help="For each criterion.")] = None,
+    points: PerVerdict = None,
     timeout: Annotated[float, typer.Option(metavar="SECONDS", min=1, help="The limit per submission.")] = 270,
     visibility: Annotated[
-        Literal["visible", "after_due_date", "after_published"], typer.Option(help="Of the criteria's verdicts.")
+        Literal["visible", "after_due_date", "after_published"], typer.Option(help="Of claims and verdicts.")
     ] = "after_due_date",
+    weights: Weights = None,
+    out_of: OutOf = None,
 ) -> None:
     """Build an autograder for Gradescope. It holds the reference."""
     from rlgrade.course import projects
-    from rlgrade.export.points import number, overridden
+    from rlgrade.export.points import point_options
     from rlgrade.gradescope.bundle import write_autograder
+    from rlgrade.points.rubric import build_rubric
+    from rlgrade.points.score import number
 
+    _require_positive(out_of)
     chosen = _project(context, project) if project else projects(_course(context))[0]
-    worth = overridden(chosen.settings.points, points)
-    write_autograder(chosen, out, worth, timeout, visibility)
-    total = number(worth.accept * len(chosen.settings.criteria))
-    print(f"Wrote {out}, which grades {chosen.name}. Set the autograder's points to {total}.")
+    rubric = build_rubric(chosen, point_options(chosen, points, weights, out_of))
+    write_autograder(chosen, out, rubric, timeout, visibility)
+    print(f"Wrote {out}, which grades {chosen.name}. Set the autograder's points to {number(rubric.out_of)}.")
+
+
+@app.command()
+def selftest(context: typer.Context) -> None:
+    """Say whether this machine can check and grade, and if not, how to mend it."""
+    from rlgrade.selftest import selftest
+
+    raise typer.Exit(selftest(_course(context)))
 
 
 @app.command()
@@ -284,6 +306,11 @@ def backend_for(sandbox: "Backend | None", no_sandbox: bool) -> "Backend | None"
     return "none" if no_sandbox else sandbox
 
 
+def _require_positive(out_of: float | None) -> None:
+    if out_of is not None and not 0 < out_of < float("inf"):
+        raise UsageError("--out-of is a positive number.")
+
+
 def _course(context: typer.Context) -> Path:
     if context.obj:
         return Path(context.obj)
@@ -302,6 +329,7 @@ def main(arguments: list[str] | None = None, course: Path | None = None) -> NoRe
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    warnings.simplefilter("ignore", SyntaxWarning)  # From reading learners' code, which we only parse.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Judges' arrays are small, and idle threads spin.
     try:

@@ -1,8 +1,10 @@
 """What an instructor's commands do, once their arguments are parsed. Each returns the exit code."""
 
 import secrets
+import sys
 from collections import Counter
-from contextlib import ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from rlgrade import store
@@ -16,10 +18,11 @@ from rlgrade.grading import Grader
 from rlgrade.intake import Refused, read_submission
 from rlgrade.intake.download import Download, open_download
 from rlgrade.intake.roster import match, read_roster
+from rlgrade.points.rubric import build_rubric, current_rubric
 from rlgrade.render.pages import Pages
 from rlgrade.render.terminal import progress_bar
 from rlgrade.replay import as_graded
-from rlgrade.results import Batch, Person, Summary, printable
+from rlgrade.results import Batch, Person, PointOptions, Summary, printable
 from rlgrade.sandbox.backends import Backend, Sandbox, choose
 
 RESUME = "Finished results are kept, and the same command grades the rest."
@@ -36,20 +39,23 @@ def grade(
     roster: Path | None = None,
     new_seed: bool = False,
     scheduler: str | None = None,
+    regrade: Sequence[str] = (),
 ) -> int:
+    """Grade what is new or changed in a download, and the learners in `regrade`, and write the pages."""
     settings, pages = project.settings, Pages(project.course)
     # Without the reference or a library, stop here rather than give every learner an error.
     project.oracle()
     project.require(settings.libraries)
-    people = read_roster(roster) if roster else None
     with ExitStack() as stack:
         download = stack.enter_context(open_download(path, out))
+        people = _read_roster(roster, download)
         # On a cluster, each worker chooses its own backend.
         chosen = (backend or "bubblewrap") if scheduler else choose(backend)
         sandbox = Sandbox(chosen, hidden=(project.course, path.resolve(), out.resolve()))
         before = stack.enter_context(store.exclusive(out, project.name))
         stored_seed = before.seed if before and not new_seed else None
         next_seed = next(one for one in (seed, stored_seed, secrets.token_hex(16)) if one is not None)
+        options = before.point_options if before else PointOptions()
         batch = Batch(
             project=project.name,
             title=settings.title,
@@ -58,23 +64,38 @@ def grade(
             seed=next_seed,
             finished=False,
             roster=_enrol(people or (before.roster if before else []), download, out),
+            point_options=options,
+            rubric=build_rubric(project, options),
         )
+        if unknown := [learner for learner in regrade if learner not in download.learners]:
+            raise UsageError(f"{path} has nothing from {unknown[0]!r}. The ids are in the first column of grades.csv.")
         limits = settings.limits.model_copy(update={"submission_seconds": timeout} if timeout else {})
-        run = ClassRun(Grader(project, next_seed, sandbox, limits), out, pages, same_seed=seed is not None)
+        run = ClassRun(Grader(project, next_seed, sandbox, limits), out, pages, seed is not None, batch.rubric, regrade)
         try:
             with cluster_pool(scheduler, project, backend, _say) if scheduler else local_pool(jobs) as pool:
                 store.save_batch(out, batch)
                 errors = _grade_and_tell(run, download, pool, batch)
             batch.finished = True
-            pages.write_class(out, batch)
+            # A run that was cut short may have stored a new rubric, and left pages with the old one.
+            if before and (before.rubric != batch.rubric or not before.finished):
+                damage = pages.write_all(out, batch)
+            else:
+                damage = pages.write_class(out, batch)
             store.save_batch(out, batch)
         except (GraderError, OSError) as error:
             raise GraderError(f"{error}\n{RESUME}") from None
         except KeyboardInterrupt:
             _say(f"Stopped. {RESUME}")
             raise
+    _say_where(out, damage)
+    return 3 if errors else 2 if damage else 0
+
+
+def _say_where(out: Path, damage: list[str]) -> None:
+    """Name the stored files that cannot be used, and the class page."""
+    for problem in damage:
+        print(printable(problem), file=sys.stderr)
     _say(f"Open {(out / 'index.html').resolve()}")
-    return 3 if errors else 0
 
 
 def _grade_and_tell(run: ClassRun, download: Download, pool: Pool, batch: Batch) -> int:
@@ -89,11 +110,12 @@ def _grade_and_tell(run: ClassRun, download: Download, pool: Pool, batch: Batch)
                 remarks.append(f"{result.status.capitalize()}: {result.label}: {result.problem.splitlines()[-1]}")
             elif not result.has_code:
                 remarks.append(f"No {MODEL} to run: {result.label}: {', '.join(list(result.files)[:5]) or 'no files'}")
+            remarks += [f"Look at {result.label}: {warning}" for warning in result.warnings]
             advance()
     tally = ", ".join(f"{count} {outcome.replace('_', ' ')}" for outcome, count in sorted(counts.items()))
     confinement = ", run WITHOUT a sandbox" if "none" in backends else f", run in {' and '.join(sorted(backends))}"
     _say(f"{_found(download)}{confinement if backends else ''}: {tally}.", *sorted(remarks))
-    _say(*_loose_ends(download, batch.roster))
+    _say(*run.repairs, *_loose_ends(download, batch.roster))
     if kept:
         _say(f"{kept} of the results still stood and were kept, and {len(download.learners) - kept} are new.")
     if others := sorted(set(store.learners(run.out)) - set(download.learners)):
@@ -105,7 +127,7 @@ def _grade_and_tell(run: ClassRun, download: Download, pool: Pool, batch: Batch)
 
 def dry_run(project: Project, path: Path, out: Path | None, roster: Path | None) -> int:
     with open_download(path, out) as download:
-        people = _enrol(read_roster(roster) if roster else [], download, out)
+        people = _enrol(_read_roster(roster, download), download, out)
         for learner, hand_in in download.learners.items():
             _say(learner if hand_in.name == learner else f"{learner} ({hand_in.name})")
             try:
@@ -122,12 +144,15 @@ def dry_run(project: Project, path: Path, out: Path | None, roster: Path | None)
 
 
 def report(course: Path, out: Path) -> int:
-    batch, pages = store.load_batch(out), Pages(course)
-    for result in store.load_results(out):
-        pages.write_learner(out, result)
-    pages.write_class(out, batch)
-    _say(f"Open {(out / 'index.html').resolve()}")
-    return 0
+    """Write every page again, with the project's weights as they are now."""
+    with store.exclusive(out, store.load_batch(out).project):
+        batch = store.load_batch(out)
+        if (rubric := current_rubric(course, batch)) != batch.rubric:
+            batch.rubric = rubric
+            store.save_batch(out, batch)
+        damage = Pages(course).write_all(out, batch)
+    _say_where(out, damage)
+    return 2 if damage else 0
 
 
 def replay(course: Path, out: Path, learner: str, backend: Backend | None) -> int:
@@ -149,9 +174,24 @@ def replay(course: Path, out: Path, learner: str, backend: Backend | None) -> in
     return int(bool(differences))
 
 
+def _read_roster(roster: Path | None, download: Download) -> list[Person]:
+    moodle_names = [hand_in.lms_name for hand_in in download.learners.values() if hand_in.system == "Moodle"]
+    return read_roster(roster, moodle_names) if roster else []
+
+
+def _graded_before(out: Path) -> dict[str, tuple[str, str, str]]:
+    """Each stored learner's system, their id there and their name."""
+    known = {}
+    for learner in store.learners(out):
+        with suppress(store.Damaged):
+            if result := store.load_result(out, learner, Summary):
+                known[learner] = result.lms, result.lms_id, result.name
+    return known
+
+
 def _enrol(roster: list[Person], download: Download, out: Path | None) -> list[Person]:
     """Give the learners the ids that they had before and the roster's names, and give back the matched roster."""
-    known = {r.learner: (r.lms, r.lms_id, r.name) for r in (store.load_results(out, Summary) if out else ())}
+    known = _graded_before(out) if out else {}
     # An LMS's id outlasts a change of name.
     missing = {(lms, id_): old for old, (lms, id_, _) in known.items() if lms and old not in download.learners}
     download.learners = {
@@ -161,7 +201,7 @@ def _enrol(roster: list[Person], download: Download, out: Path | None) -> list[P
     known |= {learner: (one.system, one.lms_id, one.name) for learner, one in download.learners.items()}
     people = match(roster, known)
     for person in people:
-        if person.learner in download.learners:
+        if person.learner in download.learners and not person.team:
             download.learners[person.learner].name = person.name
     return people
 

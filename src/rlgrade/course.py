@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, ValidationError, model_validator
 
 from rlgrade.errors import UsageError
 from rlgrade.results import Versioned, explain
@@ -29,6 +29,7 @@ MODEL, ASSESSMENT, PROTOCOL, REPORT, EVIDENCE = SUBMISSION_FILES = (
 )
 COURSE_VARIABLE = "RLGRADE_COURSE"
 _IMPORTING = threading.Lock()
+Weight = Annotated[float, Field(ge=0, le=1_000_000)]
 
 
 class Stage(BaseModel):
@@ -72,11 +73,19 @@ class Settings(Versioned):
     install: str | None = None
     package_index: str | None = None
     reviewer_notes: str | None = None
+    # Points are itemised by `weights`, unless the project has a table of `points` for each verdict.
+    weights: dict[str, Weight] = Field(default_factory=dict)
     points: Points = Points()
     task_seconds: float
     limits: Limits = Limits()
     stages: list[Stage]
     criteria: dict[str, Criterion]
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_points(self) -> Self:
+        if {"points", "weights"} <= self.model_fields_set:
+            raise ValueError("[points] gives points by verdict, and [weights] by part. Keep one of the two tables")
+        return self
 
 
 class Mistake(BaseModel):

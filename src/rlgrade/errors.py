@@ -11,3 +11,7 @@ class UsageError(Exception):
 
 class GraderError(Exception):
     """A failure of ours: exit code 3, and never a verdict."""
+
+
+class MachineError(GraderError):
+    """A failure of the machine, such as a full disk or a killed process, which another try may not meet."""

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
@@ -19,6 +20,25 @@ class Workers:
 
     executor: Executor
     width: Callable[[], int]
+
+    def share(self, value: Any) -> Any:
+        """What to give jobs in place of a large argument that they all take."""
+        return value
+
+
+@dataclass
+class ClusterWorkers(Workers):
+    client: Any
+
+    def share(self, value: Any) -> Any:
+        """The result of a task, and not scattered data, so that Dask can make it again when its worker dies."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self.client.submit(_itself, value, pure=False)
+
+
+def _itself(value: Any) -> Any:
+    return value
 
 
 def jobs_for(wanted: int | None) -> int:
@@ -49,7 +69,7 @@ def local_workers(jobs: int) -> Iterator[Workers]:
 def cluster_workers(address: str, why_unfit: Callable[[], str | None], say: Say) -> Iterator[Workers]:
     """`why_unfit` runs on each worker. TLS and time-outs come from Dask's own configuration."""
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
         from distributed.comm.addressing import get_address_host_port
         from distributed.comm.core import CommClosedError
     except ImportError:
@@ -70,7 +90,10 @@ def cluster_workers(address: str, why_unfit: Callable[[], str | None], say: Say)
             answers = client.run(why_unfit, on_error="return")
             if unfit := [f"  {worker}: {answer}" for worker, answer in answers.items() if answer]:
                 raise UsageError("\n".join(["Nothing was run, because these workers are refused:", *unfit]))
-            yield Workers(client.get_executor(pure=False), lambda: 2 * sum(client.nthreads().values()))
+            yield ClusterWorkers(client.get_executor(pure=False), lambda: 2 * sum(client.nthreads().values()), client)
+        except KilledWorker:
+            advice = "Their logs have the cause, which is often a lack of memory. The same command goes on from here."
+            raise GraderError(f"Every Dask worker that took one of the jobs died. {advice}") from None
         except Exception as error:
             if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
                 raise

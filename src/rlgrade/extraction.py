@@ -7,19 +7,23 @@ import ast
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
-from symtable import Symbol, SymbolTable, symtable
+from symtable import SymbolTable
 
+from rlgrade.magics import UNPARSABLE, as_python, file_run_by
+from rlgrade.scopes import inner_globals, symbols_of
 from rlgrade.worker.learner import outline
 
+__all__ = ["SEPARATOR", "UNPARSABLE", "WHOLE_FILE", "Statement", "module", "needed", "statements", "written"]
 # Digests ignore the order of what this separates, because running a cell again moves it in the kernel's history.
 SEPARATOR = "\n# The next statement of the notebook:\n"
 MAX_STEPS = 200_000
 ARGUMENTS = "its arguments"
-UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
-_MAGIC = re.compile(r"^([ \t]*)(?:\w+ *= *)?(?:[%!]+[a-zA-Z./].*|[\w.]+\?+)$", re.MULTILINE)
+# The place of a script's only cell.
+WHOLE_FILE = ""
+MAX_FILES_RUN = 20
 _WRITES_FILE = re.compile(r"\A\s*%%(?:write)?file +(?:-a +)?(\w+)\.py\b")
 _IMPORTS_FROM = re.compile(r"from (\w+) import\b(?!.*\bas\b).*", re.DOTALL)
 _DEFINITION = re.compile(r"^(?:def|class) +(\w+)", re.MULTILINE)
@@ -48,19 +52,15 @@ class Statement:
     calls: list[tuple[str, set[str]]] = field(default_factory=list)
 
 
-def statements(cells: dict[str, str]) -> list[Statement]:
-    found: list[Statement] = []
-    for place, text in cells.items():
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-        for attempt in (text, _MAGIC.sub(r"\1pass", text)):
-            try:
-                found += list(_parsed(place, attempt))
-                break
-            except UNPARSABLE:
-                continue
-        else:
-            # Kept whole if something needs it, so that importing it reports the error.
-            found.append(Statement(place, 1, attempt, set(_DEFINITION.findall(text))))
+def statements(cells: dict[str, str], cells_run_by: Callable[[str], dict[str, str]] = lambda _: {}) -> list[Statement]:
+    """The top-level statements of all the cells. `cells_run_by` gives the cells of a file that `%run` names."""
+    found, waiting, files_run = [], _read_cells(cells)[::-1], 0
+    while waiting:
+        statement = waiting.pop()
+        if (file := file_run_by(statement.text)) is None:
+            found.append(statement)
+        elif files_run < MAX_FILES_RUN and (theirs := cells_run_by(file)):
+            waiting, files_run = waiting + _read_cells(theirs)[::-1], files_run + 1
     # What a cell writes to a file is read here as code, so importing it back from there has nothing to add.
     files = {name for text in cells.values() for name in _WRITES_FILE.findall(text)}
     found = [one for one in found if not ((source := _IMPORTS_FROM.fullmatch(one.text)) and source[1] in files)]
@@ -117,9 +117,21 @@ def module(kept: list[Statement], file: str, notebook: str) -> tuple[bytes, dict
     line = 1
     for one in kept:
         count = one.text.count("\n") + 1
-        places |= {f"{file}, line {line + n}": f"{notebook}, {one.place}, line {one.line + n}" for n in range(count)}
+        cell = f"{notebook}, {one.place}".removesuffix(", ")
+        places |= {f"{file}, line {line + n}": f"{cell}, line {one.line + n}" for n in range(count)}
         line += count + SEPARATOR.count("\n") - 1
     return SEPARATOR.join(one.text for one in kept).encode(errors="replace"), places
+
+
+def _read_cells(cells: dict[str, str]) -> list[Statement]:
+    found: list[Statement] = []
+    for place, text in as_python(cells).items():
+        try:
+            found += list(_parsed(place, text))
+        except UNPARSABLE:
+            # Kept whole if something needs it, so that importing it reports the error.
+            found.append(Statement(place, 1, text, set(_DEFINITION.findall(text))))
+    return found
 
 
 def _parsed(place: str, text: str) -> Iterator[Statement]:
@@ -128,10 +140,10 @@ def _parsed(place: str, text: str) -> Iterator[Statement]:
     for node in tree.body:
         first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
         source = ast.unparse(node) if shared_lines else "\n".join(lines[first - 1 : node.end_lineno])
-        table = symtable(source, "cell", "exec")
+        table = symbols_of(source)
         binds = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_assigned() or symbol.is_imported()}
         now = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_referenced()}
-        inner = {symbol.get_name() for child in table.get_children() for symbol in _globals(child)}
+        inner = {symbol.get_name() for symbol in inner_globals(table)}
         # `import a.b` is needed wherever `a.b` is written, even if `import a` comes after it.
         if isinstance(node, ast.Import):
             binds |= {alias.name for alias in node.names if not alias.asname}
@@ -150,7 +162,7 @@ def _parsed(place: str, text: str) -> Iterator[Statement]:
 
 
 def _altered(function: ast.FunctionDef, table: SymbolTable) -> set[str]:
-    symbols, changed = [symbol for child in table.get_children() for symbol in _globals(child)], set(_changed(function))
+    symbols, changed = list(inner_globals(table)), set(_changed(function))
     names = {symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.get_name() in changed}
     return names | ({ARGUMENTS} if changed & {argument.arg for argument in function.args.args} else set())
 
@@ -160,12 +172,6 @@ def _bare_calls(statement: ast.stmt) -> Iterator[tuple[str, set[str]]]:
         match node:
             case ast.Expr(ast.Call(ast.Name(function), arguments)):
                 yield function, {argument.id for argument in arguments if isinstance(argument, ast.Name)}
-
-
-def _globals(table: SymbolTable) -> Iterator[Symbol]:
-    yield from (symbol for symbol in table.get_symbols() if symbol.is_global())
-    for child in table.get_children():
-        yield from _globals(child)
 
 
 def _changed(statement: ast.stmt) -> Iterator[str]:

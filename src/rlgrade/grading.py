@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -25,6 +25,7 @@ from rlgrade.judge.session import Session
 from rlgrade.judge.stages import run_stages
 from rlgrade.results import CriterionResult, Finding, Result, overall
 from rlgrade.sandbox.backends import Sandbox
+from rlgrade.sandbox.health import with_retries
 from rlgrade.sandbox.limits import Limits
 
 
@@ -62,21 +63,34 @@ class Grader:
 
     def grade(self, learner: str, name: str, submission: Submission) -> Result:
         """Whatever goes wrong on our side is an `error` result: it is no verdict, and it stops no batch."""
-        project, started = self.project, time.monotonic()
         try:
-            with self.running(submission) as run:
-                stages = list(run_stages(project, run, len(project.settings.stages)))
-                assessor = Assessor(project, submission.files, run, stages, project.answer_key())
-                criteria = {criterion: assessor.judge(criterion) for criterion in project.settings.criteria}
-            code = {file: source_digest(text) for file, text in submission.files.items() if file.endswith(".py")}
-            for key, criterion in criteria.items():
-                criterion.digest = _digest(criterion, code if project.settings.criteria[key].task else {})
-            notes = [*submission.notes, *submission.problems]
-            judged = {"stages": stages, "criteria": criteria, "overall": overall(criteria), "notes": notes}
-            return self._result(learner, name, "graded", seconds=round(time.monotonic() - started, 1), **judged)
+            return with_retries(lambda: self._attempt(learner, name, submission), self.sandbox.backend)
         except Exception as error:
             problem = str(error) if isinstance(error, GraderError) else traceback.format_exc()[-4000:]
             return self.error(learner, name, problem)
+
+    def _attempt(self, learner: str, name: str, submission: Submission) -> tuple[Result, set[Hashable]]:
+        """Grade once. Also returns the accidents on the way, which `with_retries` looks into."""
+        project, started = self.project, time.monotonic()
+        with self.running(submission) as run:
+            stages = list(run_stages(project, run, len(project.settings.stages)))
+            assessor = Assessor(project, submission.files, run, stages, project.answer_key())
+            criteria = {criterion: assessor.judge(criterion) for criterion in project.settings.criteria}
+        code = {file: source_digest(text) for file, text in submission.files.items() if file.endswith(".py")}
+        for key, criterion in criteria.items():
+            criterion.digest = _digest(criterion, code if project.settings.criteria[key].task else {})
+        result = self._result(
+            learner,
+            name,
+            "graded",
+            stages=stages,
+            criteria=criteria,
+            overall=overall(criteria),
+            notes=[*submission.notes, *submission.problems],
+            warnings=submission.warnings,
+            seconds=round(time.monotonic() - started, 1),
+        )
+        return result, run.session.accidents
 
     def error(self, learner: str, name: str, problem: str) -> Result:
         return self._result(learner, name, "error", problem=problem)

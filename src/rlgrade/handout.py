@@ -1,7 +1,6 @@
 """What learners get: the public half of the course, and the engine as a wheel."""
 
 import re
-import tempfile
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
@@ -10,6 +9,7 @@ from rlgrade import __version__, store, workbook
 from rlgrade.course import layers, projects, shared_file
 from rlgrade.errors import UsageError
 from rlgrade.sandbox.launch import KIT
+from rlgrade.temporary import temporary_folder
 
 ROOT = "rlgrade-course"
 # Named one by one, because an instructor's own attempt may lie beside them.
@@ -35,8 +35,8 @@ def write_handout(course: Path, out: Path) -> int:
         files[f"{folder}/{workbook.WORKBOOK}"] = workbook.generate(project).encode()
     files |= course_files(course, patterns)
     files |= {name: _unlinked(name, files) for name in files if name.startswith("docs/")}
-    with tempfile.TemporaryDirectory(prefix="rlgrade-") as scratch:
-        wheel = engine_wheel(scratch)
+    with temporary_folder() as scratch:
+        wheel = engine_wheel(str(scratch))
         files[wheel.name] = wheel.read_bytes()
     store.write_zip(out, {f"{ROOT}/{name}": content for name, content in files.items()})
     return len(files)
@@ -54,7 +54,7 @@ def _unlinked(page: str, files: dict[str, bytes]) -> bytes:
 def _readme(course: Path) -> bytes:
     if (own := course / "handout" / "README.md").is_file():
         return own.read_bytes()
-    lines = ["# The course", "", "With Python 3.11 or newer, run `make setup`. Then start a project:", ""]
+    lines = ["# The course", "", "With Python 3.11 to 3.14, run `make setup`. Then start a project:", ""]
     for one in projects(course):
         lines.append(f"- [{one.settings.title}](projects/{one.name}/README.md): `.venv/bin/rlgrade start {one.name}`")
     return "\n".join([*lines, ""]).encode()
@@ -78,7 +78,7 @@ def engine_wheel(folder: str) -> Path:
     installed = metadata.metadata("rlgrade")
     requirements = [line.partition("; extra == ") for line in installed.get_all("Requires-Dist") or []]
     package = Path(__file__).parent
-    sources = [file for part in (package, KIT) for file in part.rglob("*") if file.suffix in (".py", ".typed")]
+    sources = [file for part in (package, KIT) for file in part.rglob("*") if file.suffix in (".py", ".sh", ".typed")]
     project = {
         "name": "rlgrade",
         "version": __version__,

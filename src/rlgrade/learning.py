@@ -5,10 +5,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from rlgrade import store, workbook
+from rlgrade import portability, store, workbook
 from rlgrade.course import MODEL, PROTOCOL, REPORT, Project, projects
 from rlgrade.errors import UsageError
 from rlgrade.intake import own_submission
+from rlgrade.intake.candidates import is_export
 from rlgrade.judge.answers import Recorded
 from rlgrade.judge.check import Run
 from rlgrade.judge.evidence import source_digest
@@ -66,12 +67,12 @@ def check(
 
 def session_for(project: Project, file: Path) -> Session:
     """An unconfined worker for a user's own model or notebook."""
-    if file.suffix.lower() != ".ipynb":
+    if file.suffix.lower() != ".ipynb" and not is_export(project, file.name, file.read_bytes()):
         return Session(file.parent, project.probes, project.settings.limits, model=file.name)
     try:
-        cells = workbook.saved_cells(file.read_bytes())
+        cells = workbook.cells_of(file.name, file.read_bytes())
     except ValueError as error:
-        raise UsageError(f"{file} cannot be read: {error}. Save it again in Jupyter.") from None
+        raise UsageError(f"{file} cannot be read: {error}.") from None
     return _notebook_session(project, file, cells)
 
 
@@ -81,6 +82,7 @@ def check_cells(project: Project, cells: Cells, stage: str) -> int:
 
 
 def assess(project: Project, submission: Path, task: str | None, cells: Cells | None = None) -> int:
+    from rlgrade.earlier_previews import with_earlier_tasks
     from rlgrade.render.pages import Pages
 
     names = list(project.settings.criteria)
@@ -89,7 +91,7 @@ def assess(project: Project, submission: Path, task: str | None, cells: Cells | 
         raise UsageError(f"--task is a number from 1 to {len(names)} or one of {', '.join(names)}, not {task!r}.")
     result = preview(project, submission, [choices[task.lower()]] if task else names, Recorded(project), show, cells)
     page = (submission / "preview.html").resolve()
-    store.write_atomically(page, Pages(project.course).learner(result))
+    store.write_atomically(page, Pages(project.course).learner(with_earlier_tasks(project, submission, result, cells)))
     print(*result.notes, f"{'This task' if task else 'Overall'}: {result.overall}. The report is in {page}", sep="\n")
     elsewhere = None if page.parent == project.workspace.resolve() else page.parent
     print(terminal.after_preview(result, len(names), cells is not None, elsewhere))
@@ -108,8 +110,8 @@ def pack(project: Project, folder: Path, out: Path | None, cells: Cells | None =
         run = own_submission(folder, project, cells).files
         if any(source_digest(run[f]) != source_digest(submission.files.get(f, b"")) for f in project.code_files):
             gaps.insert(0, "No notebook that is saved here has the code that you have run. Save it, and pack again.")
-    print(*(printable(line) for line in [*submission.notes, *(f"! {gap}" for gap in gaps)]), sep="\n", end="")
-    print("\n" if gaps or submission.notes else "", end="")
+    for line in [*submission.notes, *portability.warnings(project, submission), *(f"! {gap}" for gap in gaps)]:
+        print(printable(line))
     if not files:
         raise UsageError(f"{folder} holds nothing of yours to pack. Run `rlgrade start {project.name}`.")
     store.write_zip(out, files)
@@ -183,13 +185,16 @@ def _check(project: Project, session: Session, last: int, file: str | None, repo
 
 
 def _notebook_session(project: Project, file: Path, cells: Cells) -> Session:
+    helpers = {path.relative_to(file.parent).as_posix(): path.read_bytes() for path in _modules(file.parent)}
+    notebooks = {path.name: path.read_bytes() for path in file.parent.glob("*.ipynb") if path.is_file()}
     try:
-        extracted = workbook.extract(project, file.name, cells, always=True)
+        extracted = workbook.extract(project, file.name, cells, always=True, beside=helpers | notebooks)
     except ValueError as error:
         raise UsageError(f"{file} cannot be read: {error}.") from None
-    helpers = {path.relative_to(file.parent).as_posix(): path.read_bytes() for path in _modules(file.parent)}
     session = Session(helpers | extracted.files, project.probes, project.settings.limits)
     session.places = extracted.places
+    if any(b"google.colab" in code for code in extracted.files.values()):
+        session.withheld = ["google"]  # Colab's own module works in its kernel alone.
     return session
 
 

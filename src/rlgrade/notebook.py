@@ -24,7 +24,13 @@ def cells(notebook: bytes, kind: str = "code") -> dict[str, str]:
         raise ValueError("it is an empty file")
     try:
         found = Notebook.model_validate_json(notebook.decode("utf-8-sig")).cells
+    except UnicodeDecodeError:
+        raise ValueError("it is not saved as UTF-8") from None
     except ValidationError as error:
+        if re.search(rb"^<{7} ", notebook, re.MULTILINE):
+            raise ValueError("it has an unresolved merge conflict, at the line that starts with <<<<<<<") from None
+        if re.search(rb'"worksheets"\s*:', notebook):
+            raise ValueError("it is in the old format of version 3. Open it in Jupyter, and save it again") from None
         raise ValueError(explain(error)) from None
     return {f"cell {n}": "".join(cell.source) for n, cell in enumerate(found, start=1) if cell.cell_type == kind}
 

@@ -63,7 +63,7 @@ def _evidence_gaps(project: Project, submission: Submission) -> list[str]:
 
 
 def _report_gaps(project: Project, submission: Submission) -> list[str]:
-    asked = claims.read_sections((project.template / REPORT).read_text("utf-8"))
-    given = claims.read_sections(read_text(submission.files, REPORT, claims.MAX_KB), set(asked))
-    open_claims = [name for name in asked if claims.judge_claim(name, asked[name], given.get(name), None)[1]]
+    report = read_text(submission.files, REPORT, claims.MAX_KB)
+    judged = claims.judge_report((project.template / REPORT).read_text("utf-8"), report, None)
+    open_claims = [name for name, (_, failure) in judged.items() if failure]
     return [f"{REPORT} lacks a tick or an explanation for {', '.join(open_claims)}."] if open_claims else []

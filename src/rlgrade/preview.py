@@ -6,12 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from rlgrade import portability
 from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, Project
 from rlgrade.errors import UsageError
 from rlgrade.grading import now
 from rlgrade.intake import own_submission
 from rlgrade.judge.answers import Answers
 from rlgrade.judge.check import Run
+from rlgrade.judge.code_digest import code_digest
 from rlgrade.judge.criteria import Assessor
 from rlgrade.judge.evidence import Entry, EvidenceFile, read_evidence, source_digest
 from rlgrade.judge.failure import Failure
@@ -33,11 +35,18 @@ def preview(
     cells: dict[str, str] | None = None,
 ) -> Result:
     """Tasks other than `names` keep the evidence that they have. `cells` are those that a notebook's kernel has run."""
-    if cells is None and not (folder / MODEL).is_file() and not list(folder.glob("*.ipynb")):
-        advice = f"Give the folder that holds your work, or run `rlgrade start {project.name}`."
-        raise UsageError(f"{folder} has no {MODEL} and no notebook. {advice}")
+    advice = f"Give the folder that holds your work, or run `rlgrade start {project.name}`."
+    lack = UsageError(f"{folder} has no {MODEL} and no notebook. {advice}")
+    if cells is None and not any(any(folder.glob(pattern)) for pattern in ("*.py", "*.ipynb")):
+        raise lack
     settings, submission = project.settings, own_submission(folder, project, cells)
     files, notes = submission.files, [*submission.notes, *submission.problems]
+    if MODEL not in files and not any(folder.glob("*.ipynb")):
+        raise lack
+    cautions = portability.warnings(project, submission)
+    if EVIDENCE in submission.origins:  # The preview reads and writes the file of that very name.
+        del files[EVIDENCE]
+        files |= {name: content for name, content in submission.handed_in.items() if name == EVIDENCE}
     try:
         evidence = read_evidence(files, project.name)
     except Failure as damage:
@@ -49,8 +58,10 @@ def preview(
         write_atomically(folder / EVIDENCE, evidence.text())
         files[EVIDENCE] = evidence.text().encode()
 
-    with Session(dict(files) if submission.notebook else folder, project.probes, settings.limits) as session:
+    runs_in_place = not submission.origins.keys() & set(project.code_files)
+    with Session(folder if runs_in_place else dict(files), project.probes, settings.limits) as session:
         session.places = submission.places
+        session.withheld = list(portability.foreign_packages(project, submission))
         run = Run(session, project.checks("inputs").Inputs(), answers)
         assessor, criteria = Assessor(project, files, run, [], key=None), {}
         if last := max(settings.criteria[name].stage for name in names):
@@ -79,7 +90,8 @@ def preview(
         stages=assessor.stages,
         criteria=criteria,
         overall=overall(criteria),
-        notes=notes,
+        notes=[*notes, *cautions],
+        warnings=[*submission.warnings, *cautions],
         sandbox="none",
         graded_at=now(),
     )
@@ -99,6 +111,7 @@ def make_entry(assessor: Assessor, name: str, folder: Path) -> Entry:
         made_at=now(),
         git_commit=_git_commit(folder),
         sources={file: source_digest(assessor.files[file]) for file in used},
+        code={file: code_digest(assessor.files[file]) for file in used},
         protocol=table_digest(table),
         environment=experiment.environment(),
         prediction=table["prediction"],

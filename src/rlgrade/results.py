@@ -1,9 +1,9 @@
 """What grading stores. A page or an export is made from these alone, without running anything."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 TEXT_LIMIT = 8000
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -37,6 +37,13 @@ def explain(error: ValidationError, prefix: str = "") -> str:
 class Versioned(BaseModel):
     model_config = ConfigDict(serialize_by_alias=True)
     version: Literal[1] = Field(default=1, alias="schema")
+
+
+class GradingFile(BaseModel):
+    """A file of a graded folder. Version 2 adds what itemised points need."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+    version: Literal[1, 2] = Field(default=2, alias="schema")
 
 
 class Finding(BaseModel):
@@ -97,8 +104,12 @@ class Claim(BaseModel):
 
 
 class Decision(BaseModel):
-    """A reviewer's verdict on a criterion. `evidence` is the criterion's digest when they made it."""
+    """A reviewer's verdict on a criterion. `evidence` is the criterion's digest when they made it.
 
+    `share` is the part of the criterion's points that they gave, if they typed a number. It suits any weights.
+    """
+
+    model_config = ConfigDict(extra="forbid")
     criterion: str
     verdict: Verdict
     machine_verdict: Verdict | Readiness
@@ -106,16 +117,22 @@ class Decision(BaseModel):
     reviewer: Text
     decided_at: str
     evidence: str
+    share: Annotated[float, Field(ge=0, le=1)] | None = None
 
 
-class Review(Versioned):
+class Review(GradingFile):
     """Every decision ever made about one learner, oldest first."""
 
+    model_config = ConfigDict(extra="forbid")
     decisions: list[Decision] = []
 
 
 class CriterionResult(BaseModel):
-    """`digest` is of all that a reviewer judges. `decision` is joined on for showing, and never stored here."""
+    """`digest` is of all that a reviewer judges. `decision` is joined on for showing, and never stored here.
+
+    `claims_held` are the claims with the right tick and a real explanation. `claim_findings` are those of `findings`
+    that are about a claim, by its id: they can give the answer key away.
+    """
 
     model_config = ConfigDict(validate_assignment=True)
     title: str
@@ -129,11 +146,18 @@ class CriterionResult(BaseModel):
     claims: list[Claim] = []
     provenance: dict[Text, Text] = {}
     digest: str = ""
+    evidence_holds: bool = False
+    claims_held: list[str] = []
+    claim_findings: dict[str, Finding] = {}
     decision: Decision | None = Field(default=None, exclude=True)
 
     @property
     def reviewed(self) -> bool:
         return self.decision is not None and self.decision.evidence == self.digest
+
+    @property
+    def overridden(self) -> bool:
+        return self.decision is not None and self.reviewed and self.decision.verdict != self.decision.machine_verdict
 
     @property
     def flagged(self) -> bool:
@@ -152,11 +176,12 @@ def overall(criteria: dict[str, CriterionResult]) -> Verdict | Readiness:
 
 
 class Changes(BaseModel):
-    """How a result differs from the one that it replaced."""
+    """How a result differs from the one that it replaced. `digests` are those of that one's criteria."""
 
     since: str
     cause: str
     table: Table
+    digests: dict[str, str] = {}
 
 
 class StageReport(Versioned):
@@ -164,9 +189,15 @@ class StageReport(Versioned):
     stages: list[StageResult] = []
 
 
-class Result(StageReport):
-    """`problem` says why the status is `refused` or `error`. An error has no verdicts."""
+class Result(GradingFile):
+    """`problem` says why the status is `refused` or `error`. An error has no verdicts.
 
+    `warnings` are the notes that the instructor is told as well: a file that was guessed at or could not be read.
+    `lms_name` is the name in the download, and `feedback_name` what the LMS needs a feedback file to be called.
+    """
+
+    project: str
+    stages: list[StageResult] = []
     title: str
     learner: str
     name: Text
@@ -175,6 +206,7 @@ class Result(StageReport):
     criteria: dict[str, CriterionResult] = {}
     overall: Verdict | Readiness | None = None
     notes: list[Text] = []
+    warnings: list[Text] = []
     seed: str | None = None
     sandbox: str
     graded_at: str
@@ -182,10 +214,19 @@ class Result(StageReport):
     grader: dict[str, Any] = {}
     lms: str = ""
     lms_id: Text = ""
+    lms_name: Text = ""
+    feedback_name: Text = ""
     files: dict[Text, str] = {}
     left_out: dict[Text, str] = {}
     has_code: bool = True
     changes: Changes | None = None
+
+    @model_validator(mode="after")
+    def _has_verdicts_of_grading(self) -> Self:
+        for name, criterion in self.criteria.items():
+            if self.status != "preview" and criterion.verdict not in get_args(Verdict):
+                raise ValueError(f"criteria.{name}.verdict is {criterion.verdict!r}, which only a preview gives")
+        return self
 
     @property
     def label(self) -> str:
@@ -219,10 +260,54 @@ class Person(BaseModel):
     name: Text
     ids: dict[str, Text] = {}
     section: Text = ""
+    team: Text = ""
     learner: str | None = None
 
 
-class Batch(Versioned):
+class StageWorth(BaseModel):
+    """`functions` gives the names of the checks of each function that a learner writes."""
+
+    title: str
+    points: float
+    functions: dict[str, list[str]]
+
+
+class CriterionWorth(BaseModel):
+    """The points for a criterion's evidence, or None if it has no task, and for each of its claims."""
+
+    title: str
+    stage: int
+    evidence: float | None
+    claims: dict[str, float]
+
+    @property
+    def points(self) -> float:
+        return (self.evidence or 0) + sum(self.claims.values())
+
+
+class Rubric(BaseModel):
+    """What each part of a project is worth, before scaling to `out_of`. With `per_verdict`, verdicts alone count."""
+
+    stages: list[StageWorth]
+    criteria: dict[str, CriterionWorth]
+    per_verdict: dict[str, float] | None = None
+    out_of: float
+
+    @property
+    def points(self) -> float:
+        return sum(stage.points for stage in self.stages) + sum(worth.points for worth in self.criteria.values())
+
+
+class PointOptions(BaseModel):
+    """What the instructor chose at the last export. Without a `scheme`, the project decides."""
+
+    scheme: Literal["itemised", "verdicts"] | None = None
+    weights: dict[str, float] = {}
+    per_verdict: dict[str, float] | None = None
+    out_of: float | None = None
+
+
+class Batch(GradingFile):
     """What belongs to a run and to no learner. `seed` is for whatever is graded next."""
 
     project: str
@@ -232,6 +317,8 @@ class Batch(Versioned):
     seed: str | None = None
     finished: bool = True
     roster: list[Person] = []
+    point_options: PointOptions = PointOptions()
+    rubric: Rubric | None = None
 
     @property
     def absent(self) -> list[Person]:

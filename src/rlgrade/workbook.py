@@ -2,6 +2,8 @@
 
 import ast
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from rlgrade import extraction, notebook
@@ -39,14 +41,15 @@ def stubs(project: Project, file: str, source: bytes | None) -> list[str]:
         names = outline(ast.parse((source or b"")[: MAX_CODE_KB * 1024]).body)
     except extraction.UNPARSABLE:
         return []
-    return [] if "*" in names else [name for name in _to_write(project, file) if not names.get(name)]
+    return [] if "*" in names else [name for name in to_write(project, file) if not names.get(name)]
 
 
 def holds_work(project: Project, file: str, source: bytes | None) -> bool:
-    return stubs(project, file, source) != _to_write(project, file)
+    return stubs(project, file, source) != to_write(project, file)
 
 
-def _to_write(project: Project, file: str) -> list[str]:
+def to_write(project: Project, file: str) -> list[str]:
+    """The functions that the template leaves to the learner."""
     return [name for name, given in template_names(project, file).items() if not given]
 
 
@@ -58,12 +61,37 @@ def saved_cells(content: bytes) -> dict[str, str]:
     return cells
 
 
-def extract(project: Project, name: str, cells: dict[str, str], always: bool = False) -> StandIn:
-    """The files in which the notebook has written something, or `always` both. Raises ValueError with the cause."""
-    found, result = extraction.statements(cells), StandIn()
+def cells_of(name: str, content: bytes) -> dict[str, str]:
+    """The code of a notebook, or of a script as one cell. Raises ValueError with the cause."""
+    if not name.lower().endswith(".py"):
+        return saved_cells(content)
+    if len(content) > MAX_CODE_KB * 1024:
+        raise ValueError(f"its code is longer than the limit of {MAX_CODE_KB} KB")
+    return {extraction.WHOLE_FILE: content.decode("utf-8-sig")}
+
+
+def extract(
+    project: Project, name: str, cells: dict[str, str], always: bool = False, beside: Mapping[str, bytes] | None = None
+) -> StandIn:
+    """The files in which the notebook has written something, or `always` both. Raises ValueError with the cause.
+
+    `beside` are the files that it may load with `%run`.
+    """
+    not_yet_run = dict(beside or {})
+
+    def cells_run_by(argument: str) -> dict[str, str]:
+        """Each file is read once, so that files which run each other come to an end."""
+        for file in (argument, f"{argument}.py"):
+            if file in not_yet_run:
+                with suppress(ValueError):
+                    theirs = cells_of(file, not_yet_run.pop(file))
+                    return {f"%run {file}, {place}".removesuffix(", "): text for place, text in theirs.items()}
+        return {}
+
+    found, result = extraction.statements(cells, cells_run_by), StandIn()
     model = list(template_names(project, MODEL))
     for file, imported in zip(project.code_files, ([], model), strict=False):
-        if always or extraction.written(found) & set(_to_write(project, file)):
+        if always or extraction.written(found) & set(to_write(project, file)):
             kept = extraction.needed(found, template_names(project, file), imported)
             # Through the module, so that a task which runs with the model withheld cannot reach it.
             used = [one for one in imported if any(one in statement.now | statement.later for statement in kept)]

@@ -4,15 +4,15 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from rlgrade.sandbox.cache import VARIABLE
-from rlkit.database import database
-from rlkit.outcomes import Outcome
+from rlkit.database import database, transaction
+from rlkit.outcomes import Outcome, is_settled
 
 KIND, VERSION, FILE = 0x726C6B65, 1, "episodes.sqlite"
 SCHEMA = ["CREATE TABLE outcomes (key TEXT PRIMARY KEY, outcome TEXT NOT NULL) WITHOUT ROWID"]
@@ -23,11 +23,21 @@ class Cache:
     connection: sqlite3.Connection
 
     def known(self, keys: Iterable[str]) -> dict[str, Outcome]:
-        rows = (self.connection.execute("SELECT * FROM outcomes WHERE key = ?", [key]).fetchone() for key in keys)
-        return {key: json.loads(outcome) for key, outcome in filter(None, rows)}
+        """The outcomes that are stored under these keys. A row that cannot be trusted counts as missing."""
+        return {key: outcome for key in keys if (outcome := self._read(key))}
 
     def keep(self, key: str, outcome: Outcome) -> None:
-        self.connection.execute("INSERT OR IGNORE INTO outcomes VALUES (?, ?)", [key, json.dumps(outcome)])
+        """The first sound outcome under a key stays, so that evaluations which run at once agree."""
+        with transaction(self.connection):
+            if self._read(key) is None:
+                self.connection.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?)", [key, json.dumps(outcome)])
+
+    def _read(self, key: str) -> Outcome | None:
+        row = self.connection.execute("SELECT CAST(outcome AS BLOB) FROM outcomes WHERE key = ?", [key]).fetchone()
+        with suppress(ValueError, RecursionError):
+            if row and is_settled(outcome := json.loads(row[0])):
+                return dict(outcome)
+        return None
 
 
 def default_file() -> Path | None:

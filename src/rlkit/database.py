@@ -16,7 +16,7 @@ def database(file: Path | None, what: str, kind: int, version: int, schema: list
     if file:
         file.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with closing(sqlite3.connect(file or ":memory:", BUSY_SECONDS, isolation_level=None)) as connection:
+        with closing(sqlite3.connect(file or ":memory:", timeout=BUSY_SECONDS, isolation_level=None)) as connection:
             if _is_empty(connection):
                 with transaction(connection):
                     marks = [f"PRAGMA application_id = {kind}", f"PRAGMA user_version = {version}"]

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import sys
-import tempfile
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +19,9 @@ from rlkit.libraries import imported_by, packages_of
 # All of rlkit that an episode's sandbox has.
 RUNTIME = [Path(__file__).with_name(f"{name}.py") for name in ("__init__", "corridor", "episode", "network")]
 MAX_SCRIPT_MB = 64
+# Caches and frozen artifacts hold this, so a new value orphans them all. Change it only if rewards change in a way
+# that `rules_for` cannot confine to the policies concerned.
+RUNNER_VERSION = "e623c0d3a484916c"
 
 
 @dataclass
@@ -79,6 +81,10 @@ class Environment:
             "version": self.version,
         }
 
+    def rules_for(self, distribution: str) -> dict[str, bool]:
+        """The runner's rules that bear on such a policy here and are newer than RUNNER_VERSION, for a cache key."""
+        return {"clipped": True} if distribution == "gaussian" and not self.is_script else {}
+
     @cached_property
     def script_digest(self) -> str:
         return _digest([part for name in sorted(self.contents) for part in (name.encode(), self.contents[name])])
@@ -100,11 +106,12 @@ def versions(libraries: tuple[str, ...]) -> dict[str, str]:
         raise UsageError(
             f"This needs {error.name}. Next: run `{sys.executable} -m pip install {error.name}`."
         ) from None
-    return {"python": "{}.{}".format(*sys.version_info), "rlkit": _runtime_digest(), **found}
+    return {"python": "{}.{}".format(*sys.version_info), "rlkit": RUNNER_VERSION, **found}
 
 
 @cache
-def _runtime_digest() -> str:
+def runtime_digest() -> str:
+    """A digest of the runner's source, which all the workers of a cluster have to share."""
     return _digest([file.read_bytes().replace(b"\r\n", b"\n") for file in RUNTIME])[:16]
 
 
@@ -113,8 +120,10 @@ def runtime_archive() -> bytes:
     """Compiled, since each episode would otherwise compile it again."""
     import py_compile
 
+    from rlgrade.temporary import temporary_folder
+
     content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive, tempfile.TemporaryDirectory(prefix="rlgrade-") as folder:
+    with zipfile.ZipFile(content, "w") as archive, temporary_folder() as folder:
         for file in RUNTIME:
             name, compiled = f"rlkit/{file.name}", f"{folder}/compiled"
             py_compile.compile(str(file), compiled, name, doraise=True)

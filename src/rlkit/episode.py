@@ -10,6 +10,7 @@ from typing import Any
 from rlkit import corridor
 
 CORRIDOR, TASK = "corridor", "task.json"
+NO_TIME_LIMIT = "This environment has no time limit of its own. Give it one with --horizon."
 Report = dict[str, Any]
 
 
@@ -68,10 +69,15 @@ def _gymnasium_rewards(actor: Any, settings: dict[str, Any], seed: int) -> Itera
         raise Unplayable(f"The actions of {name} are {actions}. Only Discrete and Box are supported.")
     distribution = "gaussian" if isinstance(actions, spaces.Box) else "categorical"
     _require_fit(actor, name, spaces.flatdim(world.observation_space), distribution, spaces.flatdim(actions))
+    if not (world.spec and world.spec.max_episode_steps):
+        print(NO_TIME_LIMIT, file=sys.stderr, flush=True)  # Shown only if the episode does not end.
     observation, ended = world.reset(seed=seed)[0], False
     while not ended:
         action = actor(spaces.flatten(world.observation_space, observation))
-        action = spaces.unflatten(actions, action) if isinstance(actions, spaces.Box) else int(actions.start) + action
+        if isinstance(actions, spaces.Box):
+            action = spaces.unflatten(actions, action.clip(actions.low.ravel(), actions.high.ravel()))
+        else:
+            action += int(actions.start)
         observation, reward, terminated, truncated, _ = world.step(action)
         ended = terminated or truncated
         yield float(reward)

@@ -15,6 +15,7 @@ from rlgrade.sandbox.backends import Backend
 from rlkit.answer import Answer, FailedEpisode, Interval, Stopped
 from rlkit.cache import Cache, default_file, open_cache
 from rlkit.environments import Environment, versions
+from rlkit.episode import NO_TIME_LIMIT
 from rlkit.outcomes import MAX_REWARD, Outcome, Runner
 from rlkit.policy import Policy, load_policy
 from rlkit.sandboxed import Allowance, Place, Sandboxed
@@ -118,6 +119,7 @@ class Evaluator:
         # The limits and the sandbox decide which episodes fail, and failures are cached too.
         world = self.environment.settings | asdict(self.allowance)
         world |= {"confined": self.place.sandbox != "none", "software": versions(self.environment.libraries)}
+        world |= self.environment.rules_for(policy.manifest.action.distribution)
         preprocessing = policy.manifest.model_dump(exclude={"weights_sha256"})
         weights, script = policy.manifest.weights_sha256.encode(), self.environment.script_digest.encode()
         seeds = [int(model.episode_seed(plan.seed, index)) for index in range(plan.episodes)]
@@ -221,6 +223,8 @@ def _estimates(model: Any, plan: Plan, outcomes: list[Outcome], seeds: list[int]
             notes.append(f"{len(failed)} of {len(outcomes)} episodes failed. Each counts as {score:g}, {source}.")
         if low == high:
             notes.append("All scores are equal, so the t-interval has no width. A rare bad episode can still exist.")
+    if any(NO_TIME_LIMIT in failure.detail for failure in failures):
+        notes.append(NO_TIME_LIMIT)
     return found | {
         "failure_counts": model.count_failures(outcomes),
         "failures": failures,

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from rlgrade.errors import UsageError
 from rlgrade.results import explain, printable
 from rlkit.environments import Environment
-from rlkit.episode import Unplayable, play
+from rlkit.episode import NO_TIME_LIMIT, Unplayable, play
 from rlkit.policy import Policy
 
 Count = Annotated[int, Field(ge=0, lt=2**53)]
@@ -24,6 +24,8 @@ Outcome = dict[str, Any]
 Finishing = Generator[tuple[int, Outcome], None, None]
 DETAIL_LENGTH = 300
 MAX_CANDIDATES = 100
+# Follows the signal in the detail of a death that recurred on a healthy machine.
+EVERY_TRY = "on every try"
 # A variance of larger ones could overflow.
 MAX_REWARD = 1e100
 
@@ -47,6 +49,26 @@ class Report(BaseModel):
         if MAX_REWARD < abs(reward) < math.inf:
             raise ValueError(f"{reward:g} is beyond the limit of {MAX_REWARD:g}")
         return reward
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(strict=True)
+    status: Status
+    reward: float | None
+    length: Count | None
+    violations: Count
+    detail: str
+    sandbox: str
+
+
+def is_settled(stored: object) -> bool:
+    """Whether a cached value is a whole outcome, and not a death that was never tried again."""
+    try:
+        outcome = _Stored.model_validate(stored)
+    except ValidationError:
+        return False
+    was_killed_once = re.fullmatch(r"ended by SIG(KILL|TERM|HUP|INT)", outcome.detail)
+    return (outcome.status == "ok") == (outcome.reward is not None) and not was_killed_once
 
 
 @dataclass
@@ -86,14 +108,15 @@ def last_report(output: str) -> dict[str, Any] | None:
 
 
 def outcome_of(code: int, output: str, errors: str, breach: str | None, seconds: float) -> Outcome:
-    last_words = errors.strip().rpartition("\n")[2]
+    last_words = errors.replace(NO_TIME_LIMIT, "").strip().rpartition("\n")[2]
     if breach == "timed out":
-        return failed("timeout", f"ran for more than {seconds:g} seconds")
+        hint = f". {NO_TIME_LIMIT}" if NO_TIME_LIMIT in errors else ""
+        return failed("timeout", f"ran for more than {seconds:g} seconds{hint}")
     if breach or (code and "MemoryError" in last_words):
         return failed("limit", breach or "ran out of memory")
     if code:
         with suppress(ValueError):  # Both backends report a signal as a shell does.
-            return failed("crash", f"ended by {signal.Signals(-code if code < 0 else code - 128).name}")
+            return failed("crash", f"ended by {signal.Signals(-code if code < 0 else code - 128).name} {EVERY_TRY}")
         return failed("crash", f"exit code {code}: {last_words}".removesuffix(": "))
     if report := last_report(output):
         return completed(report)

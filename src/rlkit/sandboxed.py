@@ -4,7 +4,7 @@ import json
 import math
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -15,10 +15,11 @@ from typing import Any
 from rlgrade.errors import GraderError, UsageError
 from rlgrade.executors import other_versions, workers_at
 from rlgrade.sandbox.backends import Backend, Sandbox, choose
+from rlgrade.sandbox.health import with_retries
 from rlgrade.sandbox.limits import Limits
-from rlkit.environments import Environment, runtime_archive, versions
-from rlkit.episode import TASK
-from rlkit.outcomes import Finishing, Outcome, last_report, outcome_of
+from rlkit.environments import Environment, runtime_archive, runtime_digest, versions
+from rlkit.episode import NO_TIME_LIMIT, TASK
+from rlkit.outcomes import EVERY_TRY, Finishing, Outcome, last_report, outcome_of
 from rlkit.policy import Policy
 
 START = "sys.path.insert(0, os.path.join(job, 'rlkit.zip')); from rlkit.episode import main; main(job)"
@@ -59,12 +60,12 @@ class Sandboxed:
 
     def outcomes(self, seeds: Iterable[tuple[int, int]]) -> Finishing:
         environment, place = self.environment, self.place
-        terms = Terms(environment.libraries, versions(environment.libraries), place.sandbox)
+        terms = Terms(environment.libraries, _software(environment.libraries), place.sandbox)
         files = {f"policy/{name}": content for name, content in self.policy.files.items()}
         files |= {f"script/{name}": content for name, content in environment.contents.items()}
         # An event cannot travel, so what a cluster has started runs to its end.
         over = threading.Event()
-        job = partial(_run_here, terms, files, environment.settings, self.allowance, None if place.scheduler else over)
+        job = Job(terms, files, environment.settings, self.allowance, None if place.scheduler else over)
         if not place.scheduler:
             _sandbox(place.sandbox)
         waiting, running = iter(seeds), dict[Future[Outcome], int]()
@@ -72,15 +73,20 @@ class Sandboxed:
             say = partial(print, file=sys.stderr)
             workers = stack.enter_context(workers_at(place.scheduler, place.jobs, terms.why_unfit, say))
             stack.callback(over.set)
+            shared_job, has_hinted = workers.share(job), False
             while True:
                 # One more than can run, so that no core waits for us.
                 for index, seed in islice(waiting, max(0, workers.width() + 1 - len(running))):
-                    running[workers.executor.submit(job, seed)] = index
+                    running[workers.executor.submit(Job.play, shared_job, seed)] = index
                 if not running:
                     return
                 for future in sorted(wait(running, return_when=FIRST_COMPLETED).done, key=running.__getitem__):
+                    outcome = future.result()
+                    if NO_TIME_LIMIT in outcome["detail"] and not has_hinted:  # Now, and not after hours of time-outs.
+                        say(f"An episode timed out. {NO_TIME_LIMIT}")
+                        has_hinted = True
                     try:
-                        yield running.pop(future), future.result()
+                        yield running.pop(future), outcome
                     except GeneratorExit:
                         for spare in running:
                             spare.cancel()
@@ -98,7 +104,7 @@ class Terms:
     def why_unfit(self) -> str | None:
         try:
             _sandbox(self.backend)
-            return other_versions(versions(self.libraries), self.versions)
+            return other_versions(_software(self.libraries), self.versions)
         except UsageError as error:
             return str(error)
 
@@ -108,22 +114,39 @@ def _sandbox(backend: Backend | None) -> Sandbox:
     return Sandbox(choose(backend))
 
 
-def _run_here(
-    terms: Terms,
-    files: dict[str, bytes],
-    settings: dict[str, Any],
-    allowance: Allowance,
-    over: threading.Event | None,
-    seed: int,
-) -> Outcome:
-    from rlgrade.sandbox.once import run_once
+def _software(libraries: tuple[str, ...]) -> dict[str, str]:
+    return versions(libraries) | {"rlkit": runtime_digest()}
 
-    if reason := terms.why_unfit():  # A worker can join after the first look.
-        raise GraderError(f"A worker was refused. {reason}")
-    sandbox, limits = _sandbox(terms.backend), Limits(memory_mb=allowance.memory_mb)
-    files = files | {TASK: json.dumps([settings, seed]).encode(), "rlkit.zip": runtime_archive()}
-    ended = run_once(sandbox, START, files, limits, allowance.seconds, allowance.cpus, over)
-    if not settings["script"] and (cause := (last_report(ended.output) or {}).get("unplayable")):
-        raise UsageError(cause)
-    outcome = outcome_of(ended.code, ended.output, ended.errors, ended.breach, allowance.seconds)
-    return outcome | {"sandbox": sandbox.backend}
+
+class Job:
+    """All that an evaluation's episodes have in common. On a cluster, it travels to each worker once."""
+
+    def __init__(
+        self,
+        terms: Terms,
+        files: dict[str, bytes],
+        settings: dict[str, Any],
+        allowance: Allowance,
+        over: threading.Event | None,
+    ) -> None:
+        self.terms, self.files, self.settings, self.allowance, self.over = terms, files, settings, allowance, over
+
+    def play(self, seed: int) -> Outcome:
+        """One episode. A failure of the machine is retried, and is never an outcome."""
+        if reason := self.terms.why_unfit():  # A worker can join after the first look.
+            raise GraderError(f"A worker was refused. {reason}")
+        sandbox = _sandbox(self.terms.backend)
+        return with_retries(lambda: self._attempt(sandbox, seed), sandbox.backend) | {"sandbox": sandbox.backend}
+
+    def _attempt(self, sandbox: Sandbox, seed: int) -> tuple[Outcome, set[Hashable]]:
+        from rlgrade.sandbox.once import run_once
+
+        allowance = self.allowance
+        files = self.files | {TASK: json.dumps([self.settings, seed]).encode(), "rlkit.zip": runtime_archive()}
+        limits = Limits(memory_mb=allowance.memory_mb)
+        ended = run_once(sandbox, START, files, limits, allowance.seconds, allowance.cpus, self.over)
+        if not self.settings["script"] and (cause := (last_report(ended.output) or {}).get("unplayable")):
+            raise UsageError(cause)
+        outcome = outcome_of(ended.code, ended.output, ended.errors, ended.breach, allowance.seconds)
+        may_be_an_accident = outcome["detail"].endswith(EVERY_TRY) or "No space left on device" in outcome["detail"]
+        return outcome, {outcome["detail"]} if may_be_an_accident else set()

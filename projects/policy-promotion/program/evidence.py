@@ -88,7 +88,8 @@ class Trial:
         setting = sha256(encoded([artifact.digest, protocol.world, protocol.rules.sandbox.model_dump()]))
         with open_cache(self.registry.folder / FILE) as cache:
             for task, environment in protocol.environments.items():
-                keys = {seed: f"{setting} {seed} {task}" for seed in seeds}
+                rules = environment.rules_for(artifact.policy.manifest.action.distribution)
+                keys = {seed: " ".join([setting, *rules, str(seed), task]) for seed in seeds}
                 known = cache.known(keys.values())
                 if waiting := [(seed, seed) for seed in seeds if keys[seed] not in known]:
                     runner = Sandboxed(artifact.policy, environment, protocol.allowance, self.place)

@@ -16,6 +16,7 @@ from rlgrade.judge.stages import run_stages
 from rlgrade.results import StageResult
 from rlgrade.sandbox import cache
 from rlgrade.sandbox.limits import MB
+from rlgrade.temporary import temporary_folder
 
 # Compiled programs pile up in a worker. Past this share of the memory limit, they could fail the next run.
 CROWDED = 1 / 3
@@ -66,7 +67,7 @@ Benches = SessionPool[Bench]
 @contextmanager
 def benches(project: Project, jobs: int) -> Iterator[Benches]:
     with ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rlgrade-audit-"))).resolve()
+        scratch = stack.enter_context(temporary_folder())
         if cache.VARIABLE not in os.environ:
             os.environ[cache.VARIABLE] = str(scratch)
             stack.callback(os.environ.pop, cache.VARIABLE)

@@ -2,11 +2,9 @@
 
 import json
 import shutil
-import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,6 +22,7 @@ from rlgrade.notebook import headings
 from rlgrade.recording import record
 from rlgrade.results import StageResult
 from rlgrade.sandbox.backends import Sandbox
+from rlgrade.temporary import temporary_folder
 
 # Fixed, so that the plain audit gives one result.
 SEED = "audit"
@@ -139,8 +138,8 @@ def hints_and_lessons_exist(project: Project) -> Line:
 
 def recording_is_fresh(project: Project) -> Line:
     what, recorded = "Recorded answers are fresh", Recorded(project).answers
-    with tempfile.TemporaryDirectory(prefix="rlgrade-audit-") as scratch:
-        copy = shutil.copytree(project.model_submission, Path(scratch, "submission"))
+    with temporary_folder() as scratch:
+        copy = shutil.copytree(project.model_submission, scratch / "submission")
         try:
             fresh = json.loads(record(project, copy, lambda step: None).text())["answers"]
         except GraderError as error:

@@ -18,7 +18,8 @@ def cause_of_change(old: Result, new: Result, same_seed: bool) -> str | None:
     return "the hidden inputs changed" if same_seed and old.seed != new.seed else None
 
 
-def changes(old: Result, new: Result) -> Changes:
+def changes(old: Result, new: Result, other_cause: str = "the grader had failed") -> Changes:
+    """`other_cause` is why it was graded again if nothing about it changed."""
     rows = [
         Row(cells=[what, before.replace("_", " "), now.replace("_", " ")])
         for what, now in _outcomes(new).items()
@@ -29,7 +30,9 @@ def changes(old: Result, new: Result) -> Changes:
         now = "removed" if name not in new.files else "changed" if name in old.files else "added"
         rows.append(Row(cells=[name, "", now]))
     table = Table(title="What changed", columns=["What", "Before", "Now"], rows=rows)
-    return Changes(since=old.graded_at, cause=cause_of_change(old, new, True) or "the grader had failed", table=table)
+    digests = {name: criterion.digest for name, criterion in old.criteria.items()}
+    cause = cause_of_change(old, new, True) or other_cause
+    return Changes(since=old.graded_at, cause=cause, table=table, digests=digests)
 
 
 def _outcomes(result: Result) -> dict[str, str]:

@@ -1,12 +1,34 @@
-"""From verdicts to points."""
-
-from dataclasses import dataclass
+"""The options of `export` and `gradescope` that say what is worth how much."""
 
 from pydantic import ValidationError
 
-from rlgrade.course import Points
+from rlgrade.course import Points, Project
 from rlgrade.errors import UsageError
-from rlgrade.results import Result, explain
+from rlgrade.points.rubric import parse_weights
+from rlgrade.points.score import Scale, number
+from rlgrade.results import PointOptions, explain
+
+__all__ = ["Scale", "number", "overridden", "point_options"]
+
+
+def point_options(
+    project: Project,
+    points: str | None,
+    weights: str | None,
+    out_of: float | None,
+    itemised: bool = False,
+    before: PointOptions | None = None,
+) -> PointOptions:
+    """The weights and the switch to itemised points are kept from `before`. --points and --out-of are not."""
+    before, wants_items = before or PointOptions(), itemised or weights is not None
+    if points is not None and wants_items:
+        raise UsageError("--points gives points by verdict, so it cannot go with --weights or --itemised.")
+    return PointOptions(
+        scheme="itemised" if wants_items else before.scheme,
+        weights=before.weights if weights is None else parse_weights(weights),
+        per_verdict=None if points is None else overridden(project.settings.points, points).model_dump(),
+        out_of=out_of,
+    )
 
 
 def overridden(points: Points, text: str | None) -> Points:
@@ -19,23 +41,3 @@ def overridden(points: Points, text: str | None) -> Points:
     if not points.accept >= points.revise >= points.not_demonstrated:
         raise UsageError(f"A better verdict cannot be worth fewer points than a worse one: {points}")
     return points
-
-
-@dataclass(frozen=True)
-class Scale:
-    """`out_of` is what accept on every criterion comes to."""
-
-    points: Points
-    criteria: int
-    out_of: float
-
-    def of(self, verdict: str) -> float:
-        return float(getattr(self.points, verdict)) * self.out_of / (self.points.accept * self.criteria)
-
-    def total(self, result: Result) -> float | None:
-        """None for a failure of the grader, which is no zero."""
-        return sum(self.of(criterion.verdict) for criterion in result.criteria.values()) if result.criteria else None
-
-
-def number(value: float | None) -> str:
-    return "" if value is None else f"{value:.2f}".rstrip("0").removesuffix(".")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rlgrade.course import MODEL, SUBMISSION_FILES
 from rlgrade.errors import UsageError
-from rlgrade.intake.layouts import GRADESCOPE_METADATA, READERS, Claim
+from rlgrade.intake.layouts import BRIGHTSPACE_INDEX, GRADESCOPE_METADATA, READERS, Claim
 from rlgrade.intake.names import folded, learner_id
 from rlgrade.intake.nodes import Node, folder_of, in_zip, on_disk
 
@@ -18,13 +18,20 @@ EXPECTED = "Give an LMS download, or a folder or zip with a folder or zip for ea
 
 @dataclass
 class HandIn:
-    """`lms_id` is what the `system` knows the learner by. In a plain folder, it is their folder's name."""
+    """`lms_id` is what the `system` knows the learner by. In a plain folder, it is their folder's name.
+
+    A roster can replace `name`, and `lms_name` stays as in the download. `feedback_name` is as in `Claim`.
+    """
 
     name: str
     root: Node
     system: str = ""
     lms_id: str = ""
     notes: list[str] = field(default_factory=list)
+    feedback_name: str = ""
+
+    def __post_init__(self) -> None:
+        self.lms_name = self.name
 
 
 @dataclass
@@ -96,8 +103,10 @@ def _sort_out(entries: list[Node], path: Path) -> Download:
     claims, unused = _claims(entries), dict[str, str]()
     by_learner: dict[tuple[str, str], list[Claim]] = {}
     for claim in claims:
-        by_learner.setdefault((claim.system, claim.who), []).append(claim)
-    found = [(theirs[-1].who, _latest(theirs, unused)) for theirs in by_learner.values()]
+        by_learner.setdefault((claim.system, claim.identity or claim.who), []).append(claim)
+    found = [
+        (max(theirs, key=lambda claim: claim.attempt).who, _latest(theirs, unused)) for theirs in by_learner.values()
+    ]
     claimed, spellings = {id(claim.entry) for claim in claims}, Counter(_stem(entry) for entry in entries)
     for entry in (entry for entry in entries if id(entry) not in claimed):
         if entry.is_clutter:
@@ -107,6 +116,8 @@ def _sort_out(entries: list[Node], path: Path) -> Download:
             found.append((name, HandIn(name, folder_of(name, [entry]) if entry.is_zip else entry, lms_id=name)))
         elif entry.name == GRADESCOPE_METADATA:
             unused[entry.name] = "it says who handed in what"
+        elif entry.name == BRIGHTSPACE_INDEX and any(claim.system == "Brightspace" for claim in claims):
+            unused[entry.name] = "it is Brightspace's list of the submissions"
         else:
             unused[entry.name] = "it is in no learner's folder" if entry.kind == "file" else f"it is {entry.kind}"
     return Download(_by_id(found), unused)
@@ -134,7 +145,10 @@ def _latest(claims: list[Claim], unused: dict[str, str]) -> HandIn:
                 unused[claim.entry.name] = f"a later upload of {node.name} is graded"
                 notes.append(f"{node.name} was uploaded more than once, and the latest is graded.")
     last = current[-1]
-    return HandIn(last.name, folder_of(last.who, nodes), last.system, last.lms_id, list(dict.fromkeys(notes)))
+    feedback_name = max(current, key=lambda claim: claim.version).feedback_name
+    return HandIn(
+        last.name, folder_of(last.who, nodes), last.system, last.lms_id, list(dict.fromkeys(notes)), feedback_name
+    )
 
 
 def _by_id(found: list[tuple[str, HandIn]]) -> dict[str, HandIn]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from os.path import commonprefix
@@ -21,8 +22,16 @@ CANVAS = re.compile(
 )
 # Only on kinds of file that a submission needs by name: data-1.csv and data-2.csv are two files.
 RESUBMITTED = re.compile(r"(-(\d{1,3}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}))+(?=\.(py|ipynb|md|toml|json|zip)$)")
-MOODLE = re.compile(r"(?P<name>.*?)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)", re.DOTALL)
+# The team of those who are in no group has no id.
+MOODLE = re.compile(r"(?P<name>.*?)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+_?(?P<file>.*)", re.DOTALL)
 BLACKBOARD = re.compile(r"(?P<who>.+?)_attempt_(?P<when>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)", re.DOTALL)
+BRIGHTSPACE = re.compile(
+    r"(?P<id>\d+)-\d+ - (?P<name>.+?) ?- (?P<day>(?:(?! - ).){0,30}\d{4}(?:(?! - ).){0,12}?),? "
+    r"(?P<hour>\d{1,2})[._h]?(?P<minute>\d\d)(?: ?(?P<half>[AP]M))?(?: - (?P<file>.+))?",
+    re.DOTALL | re.IGNORECASE,
+)
+BRIGHTSPACE_DAYS = ("%b %d %Y", "%B %d %Y", "%d %b %Y", "%d %B %Y", "%Y-%m-%d")
+BRIGHTSPACE_INDEX = "index.html"
 RECEIPT = re.compile(r"\w+: *(?P<name>.+) \((?P<username>[^()]+)\)")
 GRADESCOPE_METADATA = "submission_metadata.yml"
 MAX_METADATA_MB = 64
@@ -30,7 +39,10 @@ MAX_METADATA_MB = 64
 
 @dataclass
 class Claim:
-    """An entry of the download is `who`'s. Their latest `attempt` is graded, with the latest `version` of each file."""
+    """An entry of the download is `who`'s. Their latest `attempt` is graded, with the latest `version` of each file.
+
+    `identity` joins entries whose `who` can differ. `feedback_name` is what the system needs a report to be called.
+    """
 
     entry: Node
     system: str
@@ -42,6 +54,8 @@ class Claim:
     version: int = 0
     note: str = ""
     unused: str = ""
+    identity: str = ""
+    feedback_name: str = ""
 
 
 def canvas(entries: list[Node]) -> Iterator[Claim]:
@@ -54,8 +68,11 @@ def canvas(entries: list[Node]) -> Iterator[Claim]:
         if zips[match["id"], match["attachment"]] < 2:
             name, lms_id = ("anon", match["anonymous"]) if match["anonymous"] else (match["name"], match["id"])
             file = entry.called(RESUBMITTED.sub("", match["file"] or match["entry"]))
-            who, note = f"{name}_{lms_id}", "Canvas marks this as late." * bool(match["late"] or match["tardy"])
-            yield Claim(entry, "Canvas", who, who, lms_id, [file], version=int(match["attachment"] or 0), note=note)
+            who, attachment = f"{name}_{lms_id}", match["attachment"]
+            claim = Claim(entry, "Canvas", who, who, lms_id, [file], version=int(attachment or 0))
+            claim.note = "Canvas marks this as late." if match["late"] or match["tardy"] else ""
+            claim.feedback_name = f"{who}_{attachment}_feedback.html" if attachment else ""
+            yield claim
 
 
 def moodle(entries: list[Node]) -> Iterator[Claim]:
@@ -63,7 +80,36 @@ def moodle(entries: list[Node]) -> Iterator[Claim]:
         if match := MOODLE.fullmatch(entry.name):
             whole = entry.kind == "folder" and not match["file"]
             nodes = list(entry.children()) if whole else [entry.called(match["file"] or entry.name)]
-            yield Claim(entry, "Moodle", f"{match['name']}_{match['id']}", match["name"], match["id"], nodes)
+            who = f"{match['name']}_{match['id']}" if match["id"] else match["name"]
+            yield Claim(entry, "Moodle", who, match["name"], match["id"] or match["name"], nodes)
+
+
+def brightspace(entries: list[Node]) -> Iterator[Claim]:
+    """Each attempt is a folder, or files with a common start, named after the user's id, their name and the time."""
+    for entry in entries:
+        if not (match := BRIGHTSPACE.fullmatch(entry.name)):
+            continue
+        attempt_name = entry.name.removesuffix(f" - {match['file']}") if match["file"] else entry.name
+        nodes = [entry.called(match["file"])] if match["file"] else list(entry.children())
+        claim = Claim(entry, "Brightspace", f"{match['name']}_{match['id']}", match["name"], match["id"], nodes)
+        claim.identity, claim.attempt = match["id"], _brightspace_time(match)
+        claim.feedback_name = f"{attempt_name} - feedback.html" if match["file"] else f"{attempt_name}/feedback.html"
+        if not claim.attempt and not match["file"]:
+            claim.nodes = [entry]  # The attempts lie side by side, and the most complete is taken.
+            claim.note = "The dates in the download cannot be read, so of several attempts the most complete is graded."
+        yield claim
+
+
+def _brightspace_time(match: re.Match[str]) -> str:
+    """The time of an attempt in a form that sorts, or "" if it is written in a way that we do not know."""
+    hour = int(match["hour"])
+    if match["half"]:
+        hour = hour % 12 + (12 if match["half"].upper() == "PM" else 0)
+    day = " ".join(re.sub("[,.]", " ", match["day"]).replace("Sept ", "Sep ").split())
+    for form in BRIGHTSPACE_DAYS:
+        with suppress(ValueError):
+            return f"{datetime.strptime(day, form):%Y-%m-%d} {hour:02}:{match['minute']}"
+    return ""
 
 
 def blackboard(entries: list[Node]) -> Iterator[Claim]:
@@ -126,4 +172,4 @@ def _in_utc(text: str) -> str:
 
 
 # Canvas is last, because its pattern is the loosest.
-READERS = (gradescope, moodle, blackboard, canvas)
+READERS = (gradescope, moodle, brightspace, blackboard, canvas)

@@ -9,7 +9,8 @@ import unicodedata
 def fits(name: str, wanted: str) -> bool:
     """Whether `name` is `wanted` as a browser, an LMS, an editor or a learner may have renamed it."""
     stem, _, extension = wanted.rpartition(".")
-    pattern = rf"(copy of )?{stem.replace('_', '[-_ ]?')}([^a-z/][^/]*)?\.{extension}(\.txt)?"
+    endings = "md|markdown|txt" if extension == "md" else extension
+    pattern = rf"(copy of )?{stem.replace('_', '[-_ ]?')}([^a-z/][^/]*)?\.({endings})(\.txt)?"
     return bool(re.fullmatch(pattern, name, re.IGNORECASE))
 
 

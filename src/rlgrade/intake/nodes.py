@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Literal
 
 CLUTTER = {".venv", ".git", "__MACOSX", ".ipynb_checkpoints", "__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini"}
-CLUTTER |= {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", "node_modules"}
+CLUTTER |= {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", "node_modules", ".preview.json"}
 CHUNK = 2**20
 ENCRYPTED, NAMED_IN_UTF8 = 0x1, 0x800
 Kind = Literal["file", "folder", "a symbolic link", "not an ordinary file", "a path that leaves its archive"]

@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from rlgrade.errors import UsageError
 from rlgrade.intake.names import folded
 from rlgrade.intake.spreadsheet import Spreadsheet, key, read_spreadsheet
+from rlgrade.intake.teams import team_column, team_key
 from rlgrade.results import Person
 
 FULL_NAME = ("name", "full name", "student", "student name", "learner name")
@@ -21,6 +23,7 @@ IDS = (
     "student id",
     "user id",
     "id number",
+    "orgdefinedid",
     "sis user id",
     "sis login id",
     "login",
@@ -29,7 +32,7 @@ IDS = (
 )
 KNOWN_TITLES = {*FULL_NAME, *FIRST_NAME, *LAST_NAME, *IDS, "section"}
 # These systems' ids are small numbers, which another column could equal by chance.
-ONLY_COLUMNS = {"Canvas": ("id", "user id"), "Moodle": ("participant",)}
+ONLY_COLUMNS = {"Canvas": ("id", "user id"), "Moodle": ("participant",), "Brightspace": ("learner",)}
 NOT_PEOPLE = ("points possible", "student test", "test student")
 
 
@@ -39,21 +42,26 @@ def participant(cell: str) -> str | None:
     return match[1] if match else None
 
 
-def read_roster(path: Path) -> list[Person]:
+def read_roster(path: Path, moodle_names: Iterable[str] = ()) -> list[Person]:
+    """The people in a CSV file. If the names in a Moodle download are those of its teams, each gets their team."""
     sheet = read_spreadsheet(path, KNOWN_TITLES)
+    sheet.header = ["OrgDefinedId" if key(title) == "org defined id" else title for title in sheet.header]
+    teams = team_column(sheet, moodle_names)
     is_worksheet = len(sheet.header) > 5 and all(participant(row[0]) for row in sheet.rows)
     is_worksheet &= key(sheet.header[0]) in ("identifier", "id") or key(sheet.header[0]) not in KNOWN_TITLES
     if not is_worksheet and sheet.column(*KNOWN_TITLES - {"section"}) is None:
         raise UsageError(f"{path} has no column for a name or an id, such as Name, ID, Username or Email.")
     people: list[Person] = []
     for row in sheet.rows:
-        ids = {title: cell for title in IDS if (cell := _cell(sheet, row, title))}
+        # Brightspace puts a # before each id, to keep it text.
+        ids = {title: cell for title in IDS if (cell := _cell(sheet, row, title).removeprefix("#"))}
         parts = f"{_cell(sheet, row, *FIRST_NAME)} {_cell(sheet, row, *LAST_NAME)}".strip()
         name = _cell(sheet, row, *FULL_NAME) or parts
         if is_worksheet:
             ids["participant"], name = str(participant(row[0])), name or row[1].strip()
         if (name or ids) and key(name) not in NOT_PEOPLE:
-            people.append(Person(name=name or next(iter(ids.values())), ids=ids, section=_cell(sheet, row, "section")))
+            section, team = _cell(sheet, row, "section"), "" if teams is None else row[teams].strip()
+            people.append(Person(name=name or next(iter(ids.values())), ids=ids, section=section, team=team))
     if not people:
         raise UsageError(f"{path} lists nobody.")
     # A learner who is in two sections is listed twice.
@@ -72,6 +80,11 @@ def match(roster: list[Person], learners: dict[str, tuple[str, str, str]]) -> li
                 by_key[one].learner = learner
                 del waiting[learner]
 
+    if any(person.team for person in people):  # Moodle's ids are then those of groups, and no participant's.
+        teams = {team_key(name): learner for learner, (system, _, name) in learners.items() if system == "Moodle"}
+        for person in people:
+            person.learner = teams.get(team_key(person.team)) if person.team else None
+        waiting = {learner: known for learner, known in waiting.items() if known[0] != "Moodle"}
     for title in ("participant", *IDS):
         theirs = [_plain(person.ids.get(title, "")) for person in people]
         ours = {n: _plain(id_) for n, (system, id_, _) in waiting.items() if title in ONLY_COLUMNS.get(system, [title])}
@@ -82,6 +95,7 @@ def match(roster: list[Person], learners: dict[str, tuple[str, str, str]]) -> li
     unique = {name for name, count in Counter(names.values()).items() if count == 1}
     # Where the roster has the system's own ids, a namesake with another id is someone else.
     by_id = {system for system, titles in ONLY_COLUMNS.items() if any(p.ids.keys() & set(titles) for p in people)}
+    by_id.discard("Brightspace")  # Its gradebook lacks the download's ids, so only namesakes need one typed in.
     ours = {n: names[n] for n, (system, _, _) in waiting.items() if names[n] in unique and system not in by_id}
     pair([_words(person.name) for person in people], ours)
     return people

@@ -5,20 +5,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rlgrade import workbook
-from rlgrade.course import ASSESSMENT, MODEL, SUBMISSION_FILES, Project
+from rlgrade.course import SUBMISSION_FILES, Project
 from rlgrade.errors import UsageError
-from rlgrade.intake.names import fits, is_notebook
+from rlgrade.intake.candidates import Candidate, Candidates
+from rlgrade.intake.names import fits
 from rlgrade.intake.nodes import Node, Refused, on_disk
+from rlgrade.intake.problems import problems_in
 from rlgrade.intake.unpacking import Unpacked, unpack
 from rlgrade.sandbox.launch import Files
 from rlgrade.sandbox.limits import Limits
 
-MAX_NOTEBOOKS = MAX_COPIES = 20
-
 
 @dataclass
 class Submission:
-    """Files are named from the folder that holds the work. `files` adds what notebooks and renamed files stand for."""
+    """Files are named from the folder that holds the work. `files` adds what notebooks and renamed files stand for.
+
+    `guesses` are those of the `notes` that say which of several files was taken. `origins` gives, for each expected
+    file that another stands in for, that other file's name.
+    """
 
     handed_in: Files
     files: Files
@@ -27,109 +31,110 @@ class Submission:
     problems: list[str] = field(default_factory=list)
     notebook: str | None = None
     places: dict[str, str] = field(default_factory=dict)
+    guesses: list[str] = field(default_factory=list)
+    origins: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the instructor should hear of, as well as the learner."""
+        return [*self.guesses, *self.problems]
 
     def stand_in(self, notebook: str, extracted: workbook.StandIn, names: list[str]) -> None:
-        self.notebook, self.places = notebook, {k: v for k, v in extracted.places.items() if k.startswith(tuple(names))}
-        self.files |= {name: extracted.files[name] for name in names}
+        """Use a notebook's code for the files in `names`."""
+        for name in names:
+            places = {line: place for line, place in extracted.places.items() if line.startswith(name)}
+            self.use(name, Candidate(notebook, extracted.files[name], 0, places, from_notebook=True))
+
+    def use(self, file: str, candidate: Candidate) -> None:
+        """Grade `candidate` as `file`."""
+        self.files[file] = candidate.content
+        others = {line: place for line, place in self.places.items() if not line.startswith(file)}
+        self.places = others | candidate.places
+        if candidate.from_notebook:
+            self.notebook = candidate.name
+        if candidate.name != file or candidate.from_notebook:
+            self.origins[file] = candidate.name
+
+    def guess(self, note: str) -> None:
+        self.notes.append(note)
+        self.guesses.append(note)
 
     def digests(self) -> dict[str, str]:
         return {name: hashlib.sha256(self.handed_in[name]).hexdigest() for name in sorted(self.handed_in)}
 
 
 def read_submission(source: Path | Node, project: Project, limits: Limits) -> Submission:
+    """Find the work in all that one learner handed in. Raises Refused."""
     root = on_disk(source) if isinstance(source, Path) else source
     return assemble(unpack(root, project, limits, search=True), project)
 
 
 def assemble(unpacked: Unpacked, project: Project) -> Submission:
-    submission = Submission(unpacked.files, dict(unpacked.files), unpacked.notes, unpacked.left_out)
+    """Choose what is graded as each expected file. The preview, `pack` and grading all choose here."""
+    submission = Submission(unpacked.files, dict(unpacked.files), list(unpacked.notes), unpacked.left_out)
+    submission.guesses += unpacked.guesses
+    candidates = Candidates(project, submission.handed_in)
     for file in SUBMISSION_FILES:
-        _find_renamed(submission, project, file)
-    _read_notebooks(submission, project)
-    if MODEL not in submission.files:
-        _find_model_by_content(submission, project)
+        _choose(submission, candidates, file)
+    for name in dict.fromkeys(submission.origins.values()):
+        if name in candidates.notebooks:
+            files = " and ".join(file for file, origin in submission.origins.items() if origin == name)
+            submission.notes.append(
+                f"{name} is read as a notebook." if files == name else f"{name} stands in for {files}."
+            )
+    submission.problems += problems_in(project, candidates, submission.files)
     return submission
 
 
 def own_submission(folder: Path, project: Project, cells: dict[str, str] | None = None) -> Submission:
-    """A learner's folder, or that with the `cells` that a kernel has run. It runs in place, so names must be exact."""
+    """A learner's folder, or that with the `cells` that a kernel has run in place of any saved notebook."""
     if not folder.is_dir():
         raise UsageError(f"There is no folder {folder}. Give the one that holds your work, or run `rlgrade start`.")
     try:
-        unpacked = unpack(on_disk(folder.resolve()), project, project.settings.limits, search=False)
-        submission = Submission(unpacked.files, dict(unpacked.files), unpacked.notes)
-        _read_notebooks(submission, project)
+        submission = assemble(
+            unpack(on_disk(folder.resolve()), project, project.settings.limits, search=False), project
+        )
         if cells is not None:
-            names = _open_to_a_notebook(submission, project)
-            submission.stand_in("notebook", workbook.extract(project, "notebook", cells, always=True), names)
+            names = [file for file in project.code_files if not _is_written_in_own_file(submission, project, file)]
+            extracted = workbook.extract(project, "notebook", cells, always=True, beside=submission.handed_in)
+            submission.stand_in("notebook", extracted, names)
     except (Refused, ValueError) as cause:
         raise UsageError(f"{folder.resolve()} would be refused at grading. {cause}") from None
     return submission
 
 
-def _find_renamed(submission: Submission, project: Project, file: str) -> None:
-    """A renamed file stands in for one that is missing or still the template. Between several, nothing is guessed."""
+def _is_written_in_own_file(submission: Submission, project: Project, file: str) -> bool:
+    origin = submission.origins.get(file, file)
+    return fits(origin, file) and workbook.holds_work(project, file, submission.files.get(file))
 
-    def holds_work(content: bytes) -> bool:
-        if file in (MODEL, ASSESSMENT):
-            return workbook.holds_work(project, file, content)
-        return not (project.template / file).is_file() or content != (project.template / file).read_bytes()
 
-    files = submission.handed_in
-    if not (renamed := [name for name in sorted(files) if name != file and fits(name, file)]):
+def _choose(submission: Submission, candidates: Candidates, file: str) -> None:
+    """Take the most complete file with a fitting name. Only if none has any work in it, take one by its content."""
+    by_name = candidates.named_like(file, submission.files)
+    by_content = candidates.named_otherwise(file, submission.files)
+    ranked = [*by_name, *by_content] if by_name and by_name[0].completeness else [*by_content, *by_name]
+    if not ranked:
         return
-    if len(renamed) > MAX_COPIES:
-        raise Refused(f"It holds more than the limit of {MAX_COPIES} files that could be {file}.")
-    written = [name for name in renamed if holds_work(files[name])]
-    if file in files and (holds_work(files[file]) or not written):
-        submission.notes.append(f"{file} is graded, and not {', '.join(renamed)}.")
-    elif len({files[name] for name in written or renamed}) == 1:
-        chosen = (written or renamed)[0]
-        submission.files[file] = files[chosen]
-        submission.notes.append(f"{chosen} is graded as {file}.")
-    elif file == MODEL:
-        raise Refused(f"Several files could be the one to grade: {', '.join(written or renamed)}.")
-    else:
-        submission.problems.append(f"Several files could be {file}, so none is used: {', '.join(written or renamed)}.")
+    chosen, *others = ranked
+    submission.use(file, chosen)
+    if chosen.name != file and not chosen.from_notebook:
+        tell = submission.notes.append if chosen in by_name else submission.guess
+        tell(f"{chosen.name} is graded as {file}.")
+    copies = [other.name for other in others if other.content == chosen.content]
+    rivals = [other for other in others if other.completeness and other.name not in copies]
+    if copies:
+        submission.notes.append(f"{', '.join(copies)} has the same {file} as {chosen.name}.")
+    for rival in rivals:
+        submission.guess(f"{rival.name} is not used for {file}: {_why_not(rival, chosen, file)}")
 
 
-def _find_model_by_content(submission: Submission, project: Project) -> None:
-    scripts = [name for name in submission.handed_in if name.endswith(".py") and "/" not in name][:MAX_COPIES]
-    fitting = [
-        n for n in scripts if not fits(n, ASSESSMENT) and workbook.holds_work(project, MODEL, submission.files[n])
-    ]
-    if len(fitting) == 1:
-        submission.files[MODEL] = submission.files[fitting[0]]
-        submission.notes.append(f"{fitting[0]} is graded as {MODEL}.")
-    elif fitting:
-        submission.problems.append(f"Several files could be {MODEL}, so none is used: {', '.join(fitting)}.")
-
-
-def _open_to_a_notebook(submission: Submission, project: Project) -> list[str]:
-    return [f for f in project.code_files if not workbook.holds_work(project, f, submission.files.get(f))]
-
-
-def _read_notebooks(submission: Submission, project: Project) -> None:
-    """A notebook stands in for a file that is missing or still the template, and never overrules written code."""
-    notebooks = [name for name in submission.handed_in if is_notebook(name) and "/" not in name]
-    worked: dict[str, workbook.StandIn] = {}
-    if len(notebooks) > MAX_NOTEBOOKS:
-        raise Refused(f"It holds more than the limit of {MAX_NOTEBOOKS} notebooks in one folder.")
-    for name in notebooks:
-        try:
-            extracted = workbook.extract(project, name, workbook.saved_cells(submission.handed_in[name]))
-            worked |= {name: extracted} if extracted.files else {}
-        except ValueError as error:
-            submission.problems.append(f"{name} cannot be read as a notebook: {error}.")
-    vacant = _open_to_a_notebook(submission, project) if worked else []
-    fitting = [name for name in worked if worked[name].files.keys() & set(vacant)]
-    chosen = [workbook.WORKBOOK] if workbook.WORKBOOK in fitting else fitting
-    if len(chosen) > 1:
-        raise Refused(f"Several notebooks could be the one to grade: {', '.join(chosen)}.")
-    for name, extracted in worked.items():
-        used = [file for file in vacant if file in extracted.files and name in chosen]
-        if used:
-            submission.stand_in(name, extracted, used)
-            submission.notes.append(f"{name} stands in for {' and '.join(used)}.")
-        if unused := [file for file in extracted.files if file not in used]:
-            submission.notes.append(f"{name} is not used for {' and '.join(unused)}: another file has that code.")
+def _why_not(rival: Candidate, chosen: Candidate, file: str) -> str:
+    if rival.completeness < chosen.completeness:
+        return f"{chosen.name} is more complete."
+    if rival.completeness == chosen.completeness:
+        return f"it differs from {chosen.name}, which is as complete and is graded."
+    if fits(rival.name, file):
+        return f"it has more in it, but {chosen.name} was made from the code that is graded."
+    return (
+        f"it is more complete, but a written {chosen.name} comes first. Remove that file to have {rival.name} graded."
+    )

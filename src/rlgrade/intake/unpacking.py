@@ -4,13 +4,15 @@ import hashlib
 import io
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import PurePosixPath
 
+from rlgrade import workbook
 from rlgrade.course import MODEL, SUBMISSION_FILES, Project
+from rlgrade.intake.completeness import completeness, model_completeness
+from rlgrade.intake.home import COURSE_FOLDERS, home_by_names, most_complete_first
 from rlgrade.intake.names import fits, is_notebook
 from rlgrade.intake.nodes import Node, Refused, in_zip
 from rlgrade.results import printable
@@ -20,16 +22,20 @@ from rlgrade.sandbox.limits import MB, Limits
 MAX_FOLDER_DEPTH = 24
 MAX_ZIP_DEPTH = 2
 MAX_ZIP_LISTING_MB = 16
-COURSE_FOLDERS = {"learner_template", "reference"}
+MAX_COMPARED = 5
 
 
 @dataclass
 class Unpacked:
-    """`files` are named from the folder that holds the work. `left_out` has the reason for everything else."""
+    """`files` are named from the folder that holds the work. `left_out` has the reason for everything else.
+
+    `guesses` are those of the `notes` that say which of several files or folders was taken.
+    """
 
     files: Files = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
+    guesses: list[str] = field(default_factory=list)
 
 
 def unpack(root: Node, project: Project, limits: Limits, search: bool) -> Unpacked:
@@ -49,33 +55,57 @@ def unpack(root: Node, project: Project, limits: Limits, search: bool) -> Unpack
         has_code = any(fits(path.name, MODEL) or is_notebook(path.name) for path in own)
         if listing.damaged and not has_code:
             raise Refused(listing.damaged[0])
-        home = _home(in_use if has_code else paths, project.name)
+        folders = most_complete_first({path: listing.files[path] for path in in_use}, project) if search else []
+        home = folders[0] if folders else home_by_names(in_use if has_code else paths, project.name)
         chosen = {path.relative_to(home).as_posix(): path for path in paths if home in path.parents}
-        notes = [f"The submission was found in {home}/."] if home.parts else []
-        notes += _gather(chosen, in_use, home) if search else []
+        found = Unpacked(notes=[f"The submission was found in {home}/."] if home.parts else [], left_out=left_out)
+        if folders[1:]:
+            others = ", ".join(f"{folder}/" for folder in folders[1:])
+            found.guesses.append(f"The code in {home}/ is graded. That in {others} is no more complete.")
+        if search:
+            _gather(found, chosen, {path: listing.files[path] for path in in_use}, home, project)
         for path in set(paths) - set(chosen.values()):
-            is_inside = home in path.parents
-            left_out[str(path)] = "it is still the template" if is_inside else "it is outside the work's folder"
+            replaced = "a more complete copy is graded" if path in in_use else "it is still the template"
+            left_out[str(path)] = replaced if home in path.parents else "it is outside the work's folder"
         left_out |= {str(path): "a zip beside the work, or too deep in others, is not opened" for path in listing.zips}
-        files = {printable(name): listing.files[path].read() for name, path in chosen.items()}
-        return Unpacked(files, notes + listing.damaged, left_out)
+        found.files = {printable(name): listing.files[path].read() for name, path in chosen.items()}
+        if search and listing.zips and not _has_whole_model(found.files, project):
+            zips = ", ".join(map(str, list(listing.zips)[:MAX_COMPARED]))
+            found.guesses.append(f"{zips} was not opened, and the code beside it is unfinished.")
+        found.guesses += listing.damaged
+        found.notes += found.guesses
+        return found
 
 
-def _gather(chosen: dict[str, PurePosixPath], in_use: list[PurePosixPath], home: PurePosixPath) -> list[str]:
-    """Add what the work lacks and lies elsewhere, such as a report that was uploaded beside the zip. Returns notes."""
+def _has_whole_model(files: Files, project: Project) -> bool:
+    models = [name for name in files if fits(name, MODEL)][:MAX_COMPARED]
+    wanted = len(workbook.to_write(project, MODEL))
+    return any(model_completeness(project, name, files[name]) == wanted for name in models)
+
+
+def _gather(
+    found: Unpacked,
+    chosen: dict[str, PurePosixPath],
+    in_use: dict[PurePosixPath, Node],
+    home: PurePosixPath,
+    project: Project,
+) -> None:
+    """Add to `chosen` what lies elsewhere and is more complete, such as a report that was uploaded beside the zip."""
     outside = [path for path in in_use if home not in path.parents and not COURSE_FOLDERS & set(path.parts)]
-    notes = []
     for file in SUBMISSION_FILES:
-        others = [path for path in outside if fits(path.name, file)]
-        if len(others) == 1 and not any(fits(name, file) and path in in_use for name, path in chosen.items()):
-            chosen[others[0].name] = others[0]
-            notes.append(f"{others[0]} was added to it.")
-        else:
-            notes += [f"{path} is not used, though it could be {file}." for path in others[:5]]
+        others = [path for path in outside if fits(path.name, file)][:MAX_COMPARED]
+        if not others:
+            continue
+        inside = [path for name, path in chosen.items() if fits(name, file) and path in in_use][:MAX_COMPARED]
+        amounts = {path: completeness(project, file, in_use[path].read()) for path in [*inside, *others]}
+        best = max(amounts, key=amounts.__getitem__)  # Of equals, the first: one that is inside.
+        if best in others:
+            chosen[best.name] = best
+            (found.guesses if len(amounts) > 1 else found.notes).append(f"{best} was added to it.")
+        found.guesses += [f"{path} is not used, though it could be {file}." for path in others if path != best]
     for path in outside:
         if is_notebook(path.name) and path.parent in home.parents:
             chosen.setdefault(path.name, path)
-    return notes
 
 
 def _in_use(files: dict[PurePosixPath, Node], project: Project) -> list[PurePosixPath]:
@@ -174,30 +204,3 @@ class _Metered(io.BufferedReader):
         if self.on_read and size and size > 0:
             self.on_read(size)
         return super().read(size)
-
-
-def _home(paths: list[PurePosixPath], project: str) -> PurePosixPath:
-    """The folder that holds the work, which may lie inside a parent folder or a whole copy of the course."""
-    own = [path for path in paths if not COURSE_FOLDERS & set(path.parts)]
-    for candidates in (own, paths):
-        for is_sign in _signs_of_work():
-            found = {path.parent: path for path in candidates if is_sign(path.name) and path.parent.name != "lessons"}
-            likely = [home for home in found if not home.parts] or [home for home in found if home.name == project]
-            if len(likely or found) == 1:
-                return next(iter(likely or found))
-            if found and is_sign is not _is_python:
-                raise Refused(f"Several files could be the one to grade: {', '.join(map(str, found.values()))}.")
-    return PurePosixPath()
-
-
-def _signs_of_work() -> Iterator[Callable[[str], bool]]:
-    for file in SUBMISSION_FILES:
-        yield file.__eq__
-        yield partial(fits, wanted=file)
-        if file == MODEL:
-            yield is_notebook
-    yield _is_python
-
-
-def _is_python(name: str) -> bool:
-    return name.endswith(".py")

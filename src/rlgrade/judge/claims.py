@@ -4,11 +4,12 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from rlgrade.judge.explanations import has_words, reused, why_filler
 from rlgrade.judge.failure import Failure, Missing
 from rlgrade.results import Claim
 
+__all__ = ["MAX_KB", "Section", "has_words", "judge_claim", "judge_report", "read_sections"]
 MAX_KB = 256
-MIN_LETTERS = 12
 _HEADING = re.compile(r"\s*(#{1,6})(?=\s|[a-z]\d)[\s*_]*(?:([a-z]\d{1,2})\b[.:)*_\s]*)?(.*)", re.IGNORECASE)
 _OPTION = re.compile(r"[-*+\s\d.]*\\?\[([^\]\\]{0,3})\\?\]\s*\\?\(?([a-z])\\?[).]\s*(.*)", re.IGNORECASE)
 _MARKER = re.compile(r"[\s*_]*explanation[\s*_]*:[*_]*(.*)", re.IGNORECASE)
@@ -23,10 +24,6 @@ class Section:
     ticked: set[str] = field(default_factory=set)
     answer: list[str] | None = None
     repeated: bool = False
-
-
-def has_words(text: str) -> bool:
-    return sum(map(str.isalpha, text)) >= MIN_LETTERS
 
 
 def read_sections(text: str, ids: set[str] | None = None) -> dict[str, Section]:
@@ -56,14 +53,20 @@ def read_sections(text: str, ids: set[str] | None = None) -> dict[str, Section]:
     return sections
 
 
+def judge_report(template: str, report: str, key: dict[str, Any] | None) -> dict[str, tuple[Claim, Failure | None]]:
+    """Judge every claim of the template. One text under many questions explains none of them."""
+    asked = read_sections(template)
+    given = read_sections(report, set(asked))
+    repeated = reused({name: _explanation(asked[name], given.get(name)) for name in asked})
+    return {name: judge_claim(name, asked[name], given.get(name), key, name in repeated) for name in asked}
+
+
 def judge_claim(
-    name: str, asked: Section, given: Section | None, key: dict[str, Any] | None
+    name: str, asked: Section, given: Section | None, key: dict[str, Any] | None, is_reused: bool = False
 ) -> tuple[Claim, Failure | None]:
     """The claim as it is shown, and its Failure or None. Without `key`, any one choice will do."""
-    answer = given or Section(asked.title, asked.level)
-    template = {line.strip() for line in asked.question}
-    lines = answer.answer or [line for line in answer.question if line.strip() not in template]
-    explanation, ticked = "\n".join(lines).strip(), sorted(answer.ticked & asked.options.keys())
+    explanation = _explanation(asked, given)
+    ticked = sorted(given.ticked & asked.options.keys()) if given else []
     failure: Failure | None = None
     where = f"{name} ({asked.title})"
     if given is None:
@@ -76,6 +79,10 @@ def judge_claim(
         failure = Failure(f"The option chosen for {where} does not hold.", hint=key[name]["hint"])
     elif not has_words(explanation):
         failure = Missing(f"{where} has no explanation. Write a sentence or more after 'Explanation:'.")
+    elif cause := why_filler(explanation, " ".join([asked.title, *asked.question, *asked.options.values()])):
+        failure = Missing(f"The explanation of {where} {cause}. Give your reason in a sentence or more.")
+    elif is_reused:
+        failure = Missing(f"The explanation of {where} also stands under other questions. Give each its own reason.")
     claim = Claim(
         id=name,
         title=asked.title,
@@ -85,6 +92,15 @@ def judge_claim(
         problem=failure.summary if failure else None,
     )
     return claim, failure
+
+
+def _explanation(asked: Section, given: Section | None) -> str:
+    """What follows "Explanation:", or else whatever was added to the question."""
+    if given is None:
+        return ""
+    template = {line.strip() for line in asked.question}
+    lines = given.answer or [line for line in given.question if line.strip() not in template]
+    return "\n".join(lines).strip()
 
 
 def _without_comments(text: str) -> str:

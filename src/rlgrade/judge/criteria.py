@@ -14,7 +14,7 @@ from rlgrade.judge.experiment import Conditions, Experiment
 from rlgrade.judge.failure import Failure, Missing, show
 from rlgrade.judge.protocol import read_table, read_text, table_digest
 from rlgrade.judge.sheet import Sheet
-from rlgrade.results import CriterionResult, Readiness, StageResult, Verdict
+from rlgrade.results import Claim, CriterionResult, Readiness, StageResult, Verdict
 from rlgrade.sandbox.launch import Files
 
 MAX_EVIDENCE_FINDINGS = 4
@@ -52,10 +52,11 @@ class Assessor:
             with noting(failures):
                 self._judge_task(name, result, failures)
         untouched = any(isinstance(failure, Untouched) for failure in failures)
-        evidence_holds = criterion.task and not failures
-        with noting([] if untouched else failures):
-            self._judge_claims(criterion.claims, result, [] if untouched else failures)
-        if evidence_holds and failures:
+        result.evidence_holds = criterion.task and not failures
+        claim_failures = self._judge_claims(criterion.claims, result)
+        if not untouched:
+            failures += claim_failures
+        if result.evidence_holds and failures:
             result.notes.append(f"The evidence holds. What is left is in {REPORT}.")
         if not criterion.task and all(isinstance(failure, Missing) for failure in failures):
             untouched = not any(claims.has_words(claim.explanation) for claim in result.claims)
@@ -114,13 +115,31 @@ class Assessor:
             raise Failure(summary, stored=found[1], declared=found[2], run=command)
         return entry
 
-    def _judge_claims(self, names: list[str], result: CriterionResult, failures: list[Failure]) -> None:
-        asked = claims.read_sections((self.project.template / REPORT).read_text("utf-8"))
-        given = claims.read_sections(read_text(self.files, REPORT, claims.MAX_KB), set(asked))
+    def _judge_claims(self, names: list[str], result: CriterionResult) -> list[Failure]:
+        """Record each of these claims in `result`, and return what is wrong with them."""
+        if not names:
+            return []
+        if isinstance(self._report, Failure):
+            return [self._report]
+        failures = []
         for name in names:
-            claim, failure = claims.judge_claim(name, asked[name], given.get(name), self.key)
-            result.claims += [claim] if claim.choice or claim.explanation else []
-            failures += [failure] if failure else []
+            claim, failure = self._report[name]
+            if claim.choice or claim.explanation:
+                result.claims.append(claim)
+            if failure:
+                failures.append(failure)
+                result.claim_findings[name] = failure.finding()
+            else:
+                result.claims_held.append(name)
+        return failures
+
+    @cached_property
+    def _report(self) -> dict[str, tuple[Claim, Failure | None]] | Failure:
+        try:
+            report = read_text(self.files, REPORT, claims.MAX_KB)
+        except Failure as failure:
+            return failure
+        return claims.judge_report((self.project.template / REPORT).read_text("utf-8"), report, self.key)
 
     @cached_property
     def _written(self) -> list[str] | Failure:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rlgrade.course import Project
+from rlgrade.errors import MachineError
 from rlgrade.judge.check import Check, Run
 from rlgrade.judge.failure import Failure, TimedOut
 from rlgrade.results import Finding
@@ -39,6 +40,8 @@ def diagnosed(project: Project, run: Run[Any], check: Check, failure: Failure) -
         return failure
     try:
         return diagnose(project, replace(run, seconds=min(run.seconds, PROBE_SECONDS)), check, failure) or failure
+    except MachineError:
+        raise
     except Exception:
         logging.getLogger(__name__).exception("A diagnosis of ours broke. The finding stands, without a name.")
         return failure

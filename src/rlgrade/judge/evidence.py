@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, PROTOCOL
 from rlgrade.extraction import SEPARATOR
+from rlgrade.judge.code_digest import code_digest
 from rlgrade.judge.failure import Failure, show
 from rlgrade.results import Versioned, explain
 from rlgrade.sandbox.launch import Files
@@ -21,6 +22,8 @@ class Entry(BaseModel):
     made_at: str
     git_commit: str | None = None
     sources: dict[str, str]
+    # The same files' digests without comments and layout. Evidence that lacks them is held to `sources`.
+    code: dict[str, str | None] = {}
     protocol: str
     environment: dict[str, str]
     prediction: str
@@ -31,9 +34,16 @@ class Entry(BaseModel):
 
     def changes(self, files: Files, protocol: str) -> list[str]:
         """The files that are no longer what this entry was made from."""
+        return self.changed_code(files) + ([PROTOCOL] if protocol != self.protocol else [])
+
+    def changed_code(self, files: Files) -> list[str]:
         names = dict.fromkeys([MODEL, ASSESSMENT, *self.sources])
-        changed = [name for name in names if name not in files or source_digest(files[name]) != self.sources.get(name)]
-        return changed + ([PROTOCOL] if protocol != self.protocol else [])
+        return [name for name in names if name not in files or not self.was_made_from(name, files[name])]
+
+    def was_made_from(self, name: str, source: bytes) -> bool:
+        if source_digest(source) == self.sources.get(name):
+            return True
+        return self.code.get(name) is not None and code_digest(source) == self.code[name]
 
     def provenance(self) -> dict[str, str]:
         digests = {f"digest of {name}": digest[:16] for name, digest in list(self.sources.items())[:20]}

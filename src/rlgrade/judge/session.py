@@ -1,7 +1,7 @@
 """A submission's worker: started on demand, restarted after a hang or crash, held to one budget of time."""
 
 import queue
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
@@ -10,9 +10,10 @@ from rlgrade.executors import local_workers
 from rlgrade.judge.failure import Failure, Missing, Raised, TimedOut, Unreadable
 from rlgrade.judge.seen import Seen
 from rlgrade.sandbox.backends import Sandbox
+from rlgrade.sandbox.health import require_disk_space
 from rlgrade.sandbox.launch import Files, Spare
 from rlgrade.sandbox.limits import MB, Limits
-from rlgrade.sandbox.process import Stopped, Worker
+from rlgrade.sandbox.process import Died, OutOfTime, Stopped, Worker
 
 # One hang may use this share of the budget, so that the other checks still run.
 SHARE_OF_BUDGET = 1 / 3
@@ -32,6 +33,10 @@ class Session:
         # For files that were extracted from a notebook: where each line came from.
         self.places: dict[str, str] = {}
         self.spare: Spare | None = None
+        # Installed packages that the learner's code may not import, because grading would lack them.
+        self.withheld: list[str] = []
+        # The calls that went wrong in a way that the machine may have caused.
+        self.accidents: set[Hashable] = set()
         self._worker: Worker | None = None
         self._loaded: Seen | None = None
         self._spent, self._received = 0.0, 0
@@ -55,9 +60,16 @@ class Session:
         if isinstance(self.code, Path) and not (self.code / self.model).is_file():
             raise Missing(f"The submission has no {self.model}.")
         if not self._loaded:
-            arguments = {"file": self.model, "name": Path(MODEL).stem}
+            arguments: dict[str, Any] = {"file": self.model, "name": Path(MODEL).stem}
+            if self.withheld:
+                arguments["withheld"] = self.withheld
             self._loaded = self.call("load", f"importing {self.model}", arguments, self.limits.import_seconds)
         return self._loaded
+
+    def missing_import(self) -> Failure | None:
+        """The first import that loading the model had to pass over."""
+        loaded = self.load()
+        return _failure(loaded["missing"], self.places) if "missing" in loaded else None
 
     def call(self, probe: str, call: str, arguments: dict[str, Any], seconds: float) -> Seen:
         """Run a probe. `call` describes it to the learner, and any way in which it goes wrong is a Failure."""
@@ -73,13 +85,21 @@ class Session:
             self.printed = worker.printed()
         except Stopped as stop:
             self.printed = worker.printed()
-            self.close()
-            kind = TimedOut if str(stop).startswith("timed out") else Failure
+            try:
+                require_disk_space()  # Before closing, which frees what the worker held.
+            finally:
+                self.close()
+            if isinstance(stop, Died):
+                self.accidents.add((call, str(stop)))
+            kind = TimedOut if isinstance(stop, OutOfTime) else Failure
             raise kind(f"Your code {stop}.", input=call) from None
         finally:
             self._spent += worker.charged - before
             self._received, worker.received = self._received + worker.received, 0
         if "error" in reply:
+            require_disk_space()
+            if "accident" in reply["error"] and reply["error"]["accident"].flag():
+                self.accidents.add((call, reply["error"]["type"].text()))
             raise _failure(reply["error"], self.places)
         return reply["seen"]
 
@@ -110,7 +130,7 @@ def _failure(error: Seen, places: dict[str, str]) -> Failure:
     place, call = where and f"{places.get(where, where)}: {code}".removesuffix(": "), call or error.call
     if error["stub"].flag():
         return Missing("This is not implemented yet: it raises NotImplementedError.", input=call, at=place)
-    if kind in ("Malformed", "Withheld"):
+    if kind in ("Malformed", "Withheld", "NotUtf8"):
         return Unreadable(f"{text}.", input=call, at=place)
     if kind == "SystemExit":
         return Raised(f"Your code called sys.exit({text}), and returned no result.", input=call, at=place)

@@ -24,8 +24,9 @@ def run_stages(project: Project, run: Run[Any], last: int, first: int = 1) -> It
     stages = list(enumerate(project.settings.stages[:last], start=1))[first - 1 :]
     try:
         written = set(run.session.load()["written"].texts())
+        missing = run.session.missing_import()
     except Failure as failure:
-        project.require(name for name in project.settings.libraries if f"No module named '{name}'" in failure.summary)
+        _require_library(project, failure)
         skipped = Finding(message=f"Skipped, because {run.session.model} could not be imported.")
         for number, stage in stages:
             status: StageStatus = "not_implemented" if isinstance(failure, Missing) else "fail"
@@ -34,6 +35,8 @@ def run_stages(project: Project, run: Run[Any], last: int, first: int = 1) -> It
             )
             yield StageResult(stage=number, title=stage.title, status=status, findings=[finding])
         return
+    if missing:
+        _require_library(project, missing)
     blocked: dict[Subject, str] = {}
     for number, stage in stages:
         project.require(stage.libraries)
@@ -46,6 +49,9 @@ def run_stages(project: Project, run: Run[Any], last: int, first: int = 1) -> It
                 findings.setdefault(check.subject.label, found)
         run.forget()  # Large batches need not outlive their stage.
         worst = next(status for status in get_args(StageStatus) if status in statuses.values())
+        if missing and worst != "pass":
+            summary = f"An import was passed over, so code that needs it cannot run. {missing.summary}"
+            findings[""], missing = Failure(summary, at=missing.details.get("at")).finding(), None
         yield StageResult(
             stage=number, title=stage.title, status=worst, findings=list(findings.values()), checks=statuses
         )
@@ -56,6 +62,11 @@ def unprovoked_names(project: Project, run: Run[Any]) -> list[str]:
     checks = [check for stage in range(len(project.settings.stages)) for check in stage_checks(project, stage + 1)]
     found = [diagnose(project, run, check, Failure("")) for check in checks]
     return [str(failure.mistake) for failure in found if failure]
+
+
+def _require_library(project: Project, failure: Failure) -> None:
+    """Stop if an import failed for lack of one of the project's own libraries, which is no fault of the learner's."""
+    project.require(name for name in project.settings.libraries if f"No module named '{name}'" in failure.summary)
 
 
 def _attempt(

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
@@ -11,10 +12,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from rlgrade.class_rows import read_learner, read_rows
 from rlgrade.course import layers, shared_file
 from rlgrade.export.tables import grades_csv
-from rlgrade.results import Batch, Chart, Finding, Result
-from rlgrade.store import class_rows, with_decisions, write_atomically
+from rlgrade.points.score import number, scheme_of
+from rlgrade.results import Batch, Chart, Finding, Result, Rubric
+from rlgrade.store import Damaged, learners, with_decisions, write_atomically, writing
 
 _MARKDOWN = MarkdownIt("js-default").disable(["image", "link", "autolink", "reference", "heading", "lheading"])
 
@@ -41,25 +44,43 @@ class Pages:
         self.jinja.filters |= {
             "chart": _chart,
             "markdown": lambda text: Markup(_MARKDOWN.render(text)),
+            "points": number,
             "notes_on": _notes_on,
             "segment": lambda text: quote(text, safe=""),
         }
 
-    def learner(self, result: Result) -> str:
-        return self.jinja.get_template("learner.html").render(result=result.model_copy(update={"seed": None}))
+    def learner(self, result: Result, rubric: Rubric | None = None) -> str:
+        """One learner's report. Without a rubric, it shows no points."""
+        score = scheme_of(rubric).score(result) if rubric else None
+        template = self.jinja.get_template("learner.html")
+        return template.render(result=result.model_copy(update={"seed": None}), score=score)
 
     def learner_page(self, out: Path, learner: str) -> Path:
         return out / "reports" / f"{learner}.html"
 
-    def write_learner(self, out: Path, result: Result) -> None:
-        write_atomically(self.learner_page(out, result.learner), self.learner(with_decisions(out, result)))
+    def write_learner(self, out: Path, result: Result, rubric: Rubric | None = None) -> None:
+        write_atomically(self.learner_page(out, result.learner), self.learner(with_decisions(out, result), rubric))
 
-    def write_class(self, out: Path, batch: Batch) -> None:
-        self.write_rows(out, batch, class_rows(out))
+    def write_all(self, out: Path, batch: Batch) -> list[str]:
+        """Write each learner's report, and then as `write_class`."""
+        for learner in learners(out):
+            with writing(out), suppress(Damaged):
+                html = self.learner(read_learner(out, batch, learner), batch.rubric)
+                write_atomically(self.learner_page(out, learner), html)
+        return self.write_class(out, batch)
+
+    def write_class(self, out: Path, batch: Batch) -> list[str]:
+        """Write the class page and grades.csv. Returns what is wrong with the stored files that cannot be used."""
+        with writing(out):
+            rows, problems = read_rows(out, batch)
+            self.write_rows(out, batch, rows)
+        return problems
 
     def write_rows(self, out: Path, batch: Batch, rows: list[Result]) -> None:
         rows = sorted(rows, key=lambda row: (row.status == "graded", row.name.casefold()))
-        html = self.with_script("index", batch=batch, rows=rows, mistakes=_commonest_first(rows))
+        scheme = scheme_of(batch.rubric) if batch.rubric else None
+        scores = {row.learner: scheme.score(row) if scheme else None for row in rows}
+        html = self.with_script("index", batch=batch, rows=rows, scores=scores, mistakes=_commonest_first(rows))
         write_atomically(out / "index.html", html)
         write_atomically(out / "grades.csv", grades_csv(batch, rows))
 

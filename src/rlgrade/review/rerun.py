@@ -1,6 +1,7 @@
 """One learner's task, run in the sandbox under conditions that a reviewer chooses."""
 
 import json
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from pydantic import ValidationError
@@ -14,6 +15,7 @@ from rlgrade.judge.failure import Failure
 from rlgrade.judge.protocol import read_table
 from rlgrade.judge.sheet import Sheet
 from rlgrade.results import Chart, Finding, Table, explain
+from rlgrade.sandbox.health import with_retries
 
 
 @dataclass
@@ -42,6 +44,8 @@ def parse(project: Project, name: str, typed: dict[str, str]) -> Conditions:
             except ValueError:
                 raise UsageError(f"{key} has to be numbers, such as {example}.") from None
             changes[key] = numbers if "," in example or len(numbers) > 1 else numbers[0]
+            if key.endswith("seeds") and len(set(numbers)) < len(numbers):
+                raise UsageError(f"{key} has to be different numbers, such as {example}.")
     try:
         return dict(project.checks("reruns").Changes(**changes).model_dump(exclude_none=True))
     except ValidationError as error:
@@ -49,6 +53,11 @@ def parse(project: Project, name: str, typed: dict[str, str]) -> Conditions:
 
 
 def rerun(grader: Grader, submission: Submission, name: str, changes: Conditions) -> Rerun:
+    """Run the task under `changes` and recompute what it gives. A failure of the machine is retried."""
+    return with_retries(lambda: _attempt(grader, submission, name, changes), grader.sandbox.backend)
+
+
+def _attempt(grader: Grader, submission: Submission, name: str, changes: Conditions) -> tuple[Rerun, set[Hashable]]:
     sheet = Sheet(submitted=False)
     with grader.running(submission) as run:
         run.seconds = grader.project.settings.task_seconds
@@ -58,4 +67,5 @@ def rerun(grader: Grader, submission: Submission, name: str, changes: Conditions
             experiment.recompute(sheet, conditions, experiment.perform(conditions))
         except Failure as failure:
             sheet.failures.append(failure)
-    return Rerun([failure.finding() for failure in sheet.failures], sheet.all_tables(), sheet.charts)
+    findings = [failure.finding() for failure in sheet.failures]
+    return Rerun(findings, sheet.all_tables(), sheet.charts), run.session.accidents

@@ -7,7 +7,6 @@ import site
 import subprocess
 import sys
 import sysconfig
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +14,9 @@ from pathlib import Path
 from typing import Literal
 
 from rlgrade.errors import UsageError
+from rlgrade.sandbox.advice import bubblewrap_advice
 from rlgrade.sandbox.limits import MB, Limits
+from rlgrade.temporary import temporary_folder
 
 Backend = Literal["bubblewrap", "sandlock", "unprivileged", "none"]
 INSTALLED_COURSE = "rlgrade_course"
@@ -106,8 +107,9 @@ def _bubblewrap(
         command += ["--ro-bind", path, path]
     for path in map(str, covered):
         command += ["--tmpfs", path, "--remount-ro", path] if Path(path).is_dir() else ["--ro-bind", os.devnull, path]
-    command += ["--size", str(limits.scratch_mb * MB), "--tmpfs", str(scratch), "--chdir", str(scratch)]
-    return [*command, "--remount-ro", "/dev", "--remount-ro", "/", "--", *argv]
+    for private in ("/dev/shm", str(scratch)):  # multiprocessing keeps its locks in the first.
+        command += ["--size", str(limits.scratch_mb * MB), "--tmpfs", private]
+    return [*command, "--chdir", str(scratch), "--remount-ro", "/dev", "--remount-ro", "/", "--", *argv]
 
 
 def _sandlock(argv: list[str], readable: list[Path], covered: list[Path], scratch: Path, limits: Limits) -> list[str]:
@@ -118,25 +120,36 @@ def _sandlock(argv: list[str], readable: list[Path], covered: list[Path], scratc
         "cwd": str(scratch),
         "max_processes": limits.processes,
     }
-    launcher = Path(__file__).with_name("sandlock_launcher.py")
-    return [sys.executable, "-P", str(launcher), str(os.getpid()), json.dumps(policy), *argv]
+    return [*_launcher("sandlock_launcher"), str(os.getpid()), json.dumps(policy), *argv]
 
 
 def _unprivileged(argv: list[str], job: Path) -> list[str]:
-    """For root in a container that is thrown away, where neither sandbox works. It guards by file modes alone."""
+    """For root in a container that is thrown away, where neither sandbox works. It guards files by modes."""
     for path in (job, *job.rglob("*")):
         path.chmod(0o755)
     shutil.chown(job / "scratch", UNPRIVILEGED_ID, UNPRIVILEGED_ID)
     identity = [f"--reuid={UNPRIVILEGED_ID}", f"--regid={UNPRIVILEGED_ID}", "--clear-groups"]
-    return [shutil.which("setpriv") or "setpriv", *identity, "--no-new-privs", "--pdeathsig=KILL", *argv]
+    setpriv = [shutil.which("setpriv") or "setpriv", *identity, "--no-new-privs", "--pdeathsig=KILL"]
+    return [*_launcher("offline_launcher"), *setpriv, *argv]
+
+
+def unprivileged_is_offline() -> bool:
+    """Whether this kernel takes the filter that denies an unprivileged worker the network."""
+    return subprocess.run(_launcher("offline_launcher")).returncode == 0
+
+
+def _launcher(name: str) -> list[str]:
+    """The command for one of our launchers. It imports this engine, and not the worker's partial copy of it."""
+    start = f"import runpy, sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r})"
+    return [sys.executable, "-P", "-c", f"{start}; runpy.run_module('rlgrade.sandbox.{name}', run_name='__main__')"]
 
 
 def why_unusable(backend: Backend) -> str | None:
     """Try the backend for real: an installed one often fails in containers and on older kernels."""
-    with tempfile.TemporaryDirectory(prefix="rlgrade-") as job:
-        scratch = Path(job, "scratch")
+    with temporary_folder() as job:
+        scratch = job / "scratch"
         scratch.mkdir()
-        command = Sandbox(backend).command([sys.executable, "-c", ""], Path(job), Limits())
+        command = Sandbox(backend).command([sys.executable, "-c", ""], job, Limits())
         try:
             trial = subprocess.run(command, env=environment(scratch), stdin=subprocess.DEVNULL, capture_output=True)
         except FileNotFoundError:
@@ -147,13 +160,16 @@ def why_unusable(backend: Backend) -> str | None:
 
 def choose(wanted: Backend | None) -> Backend:
     candidates: list[Backend] = [wanted] if wanted else ["bubblewrap", "sandlock"]
-    reasons = []
+    reasons: dict[Backend, str] = {}
     for backend in candidates:
         if backend == "none" or not (reason := why_unusable(backend)):
             return backend
-        reasons.append(f"  {backend}: {reason}")
-    raise UsageError(
-        "No sandbox works on this machine, so no submission was run.\n" + "\n".join(reasons) + "\n"
-        "Install bubblewrap 0.8 or newer (apt install bubblewrap), or use Linux 6.12 or newer, where sandlock works.\n"
-        "--no-sandbox runs learners' code with all of your permissions, and every report then says so."
-    )
+        reasons[backend] = reason
+    lines = ["No sandbox works on this machine, so no submission was run."]
+    lines += [f"  {backend}: {reason}" for backend, reason in reasons.items()]
+    if "bubblewrap" in reasons:
+        lines.append(bubblewrap_advice(reasons["bubblewrap"]))
+    elif "sandlock" in reasons:
+        lines.append("sandlock needs Linux 6.12 or newer. Leave out --sandbox, so that bubblewrap is tried.")
+    lines.append("--no-sandbox runs learners' code with all of your permissions, and every report then says so.")
+    raise UsageError("\n".join(lines))

@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from rlgrade.sandbox.cache import own_cache
+from rlgrade.temporary import temporary_folder
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 # The course's public library. It travels wherever the engine does, and the engine never imports it.
@@ -25,8 +26,7 @@ class Launch:
 
     def __init__(self, probes: Path, files: Files | None = None, confine: Confinement | None = None) -> None:
         with ExitStack() as stack:
-            job = stack.enter_context(tempfile.TemporaryDirectory(prefix="rlgrade-", ignore_cleanup_errors=True))
-            self.job = Path(job).resolve()
+            self.job = stack.enter_context(temporary_folder())
             self.scratch = self.job / "scratch"
             _stage(self.job, probes)
             self.add(files or {})

@@ -6,15 +6,16 @@ import sys
 import tempfile
 import threading
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO
 
-from rlgrade.errors import GraderError
+from rlgrade.errors import MachineError
 from rlgrade.sandbox.backends import Sandbox, environment
 from rlgrade.sandbox.cpus import affinity_filters, on_cpus
+from rlgrade.sandbox.health import require_disk_space
 from rlgrade.sandbox.launch import THREAD_VARIABLES, Files, end_process, write_files
 from rlgrade.sandbox.limits import Limits
 from rlgrade.sandbox.watchdog import CANCELLED, Watchdog
+from rlgrade.temporary import temporary_folder
 
 KEPT_BYTES = 2**16
 # The mark tells code that failed from a sandbox that never ran it.
@@ -51,13 +52,12 @@ def run_once(
     """`code` finds `files`, which it cannot change, in the folder that its variable `job` names."""
     cancelled = cancelled or CANCELLED
     with (
-        tempfile.TemporaryDirectory(prefix="rlgrade-", ignore_cleanup_errors=True) as folder,
+        temporary_folder() as job,
         tempfile.TemporaryFile("a+b", buffering=0) as output,
         tempfile.TemporaryFile("a+b", buffering=0) as errors,
         on_cpus(cpus),
         affinity_filters(sandbox.backend) as filters,
     ):
-        job = Path(folder).resolve()
         write_files(job, files)
         (scratch := job / "scratch").mkdir()
         prelude = PRELUDE.format(rlimits=limits.rlimits() if sys.platform == "linux" else {})
@@ -89,8 +89,10 @@ def run_once(
         if cancelled.is_set():
             raise KeyboardInterrupt
         ended = Ended(process.returncode, _tail(output), _tail(errors), watchdog.breach or watchdog.output_breach())
+        if ended.code:
+            require_disk_space()
         if not (os.fstat(output.fileno()).st_size or ended.breach):
-            raise GraderError(f"The sandbox did not start: {ended.errors.strip() or f'exit code {ended.code}'}")
+            raise MachineError(f"The sandbox did not start: {ended.errors.strip() or f'exit code {ended.code}'}")
         return ended
 
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from rlgrade.errors import GraderError
+from rlgrade.errors import MachineError
 from rlgrade.sandbox.backends import Sandbox, environment
 from rlgrade.sandbox.launch import Files, Launch, Spare
 from rlgrade.sandbox.limits import Limits
@@ -21,6 +21,14 @@ JSON_WEIGHT = 16
 
 class Stopped(Exception):
     """The worker is gone because of the code that it ran. The text completes "Your code ..."."""
+
+
+class OutOfTime(Stopped):
+    """The worker was ended because its time was up."""
+
+
+class Died(Stopped):
+    """The worker ended, and no limit explains it. The cause may lie outside the code."""
 
 
 class Worker:
@@ -57,7 +65,7 @@ class Worker:
             except Stopped as stop:
                 # No learner code has run yet, so this is ours.
                 self._printed_from = 0
-                raise GraderError(f"The worker did not start: it {stop}.\n{self.printed()}") from None
+                raise MachineError(f"The worker did not start: it {stop}.\n{self.printed()}".strip()) from None
             self.close = stack.pop_all().close
 
     @property
@@ -80,7 +88,7 @@ class Worker:
             self.received += JSON_WEIGHT * len(header) + len(blob)
             reply = wire.decode(header, blob)
         except (EOFError, OSError):
-            raise Stopped(self._cause_of_death(seconds)) from None
+            raise self._cause_of_death(seconds) from None
         except ValueError as error:
             raise Stopped(f"sent a reply that cannot be read ({error})") from None
         finally:
@@ -94,13 +102,13 @@ class Worker:
         self._output.seek(max(self._printed_from, os.fstat(self._output.fileno()).st_size - PRINTED_BYTES))
         return self._output.read(PRINTED_BYTES).decode(errors="replace").strip()
 
-    def _cause_of_death(self, seconds: float) -> str:
+    def _cause_of_death(self, seconds: float) -> Stopped:
         code = self._process.wait()
         if CANCELLED.is_set():
             raise KeyboardInterrupt
         if breach := self._watchdog.breach or self._watchdog.output_breach():
-            return f"timed out after {seconds:.3g} seconds" if breach == "timed out" else breach
+            return OutOfTime(f"timed out after {seconds:.3g} seconds") if breach == "timed out" else Stopped(breach)
         # Both backends report a signal as a shell does.
         with suppress(ValueError):
-            return f"crashed the Python process ({signal.Signals(-code if code < 0 else code - 128).name})"
-        return f"ended the Python process with exit code {code}"
+            return Died(f"crashed the Python process ({signal.Signals(-code if code < 0 else code - 128).name})")
+        return Died(f"ended the Python process with exit code {code}")

@@ -8,7 +8,6 @@ import json
 import os
 import platform
 import signal
-import struct
 import sys
 import threading
 import time
@@ -17,15 +16,21 @@ from contextlib import suppress
 import psutil
 import sandlock
 
-PR_SET_SECCOMP, PR_CAPBSET_DROP, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 22, 24, 36, 38
-PRLIMIT_NUMBERS = {"x86_64": 302, "aarch64": 261, "riscv64": 261}
+from rlgrade.sandbox import seccomp
+
+PR_CAPBSET_DROP, PR_SET_CHILD_SUBREAPER = 24, 36
 # Landlock guards what files hold, not their modes, owners and times, nor how other processes are scheduled.
 UNGUARDED_SYSCALLS = [
-    *("chmod", "fchmod", "fchmodat", "fchmodat2", "chown", "fchown", "lchown", "fchownat"),
-    *("utime", "utimes", "futimesat", "utimensat"),
+    *("fchmod", "fchmodat", "fchmodat2", "fchown", "fchownat", "utimensat"),
     *("setxattr", "lsetxattr", "fsetxattr", "removexattr", "lremovexattr", "fremovexattr"),
     *("setpriority", "ioprio_set", "sched_setaffinity", "sched_setscheduler", "sched_setparam", "sched_setattr"),
 ]
+# Newer architectures never had these, and sandlock refuses a name that it does not know.
+OLDER_SYSCALLS = ["chmod", "chown", "lchown", "utime", "utimes", "futimesat"]
+
+
+def denied_syscalls(machine: str) -> list[str]:
+    return UNGUARDED_SYSCALLS + OLDER_SYSCALLS if machine == "x86_64" else UNGUARDED_SYSCALLS
 
 
 def end_descendants() -> None:
@@ -41,23 +46,6 @@ def _is_alive(process: psutil.Process) -> bool:
     return False
 
 
-def keep_prlimit_to_self(libc: ctypes.CDLL) -> None:
-    """It can starve any process of the same user, but cannot be denied outright: every getrlimit goes through it."""
-    load, jump_if_equal, finish, allow, deny = 0x20, 0x15, 0x06, 0x7FFF0000, 0x00050001
-    instructions = [
-        (load, 0, 0, 0),  # The call's number.
-        (jump_if_equal, 0, 3, PRLIMIT_NUMBERS[platform.machine()]),
-        (load, 0, 0, 16),  # Its first argument, which is 0 for the caller itself.
-        (jump_if_equal, 1, 0, 0),
-        (finish, 0, 0, deny),
-        (finish, 0, 0, allow),
-    ]
-    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *row) for row in instructions))
-    libc.prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-    if libc.prctl(PR_SET_SECCOMP, 2, struct.pack("HP", len(instructions), ctypes.addressof(code)), 0, 0):
-        sys.exit("this kernel refused a seccomp filter")
-
-
 def follow_grader(grader: int) -> None:
     while os.getppid() == grader:
         time.sleep(0.2)
@@ -71,8 +59,9 @@ def main(grader: str, policy: str, *command: str) -> int:
     libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     for capability in range(64):  # Root would otherwise keep its powers across exec.
         libc.prctl(PR_CAPBSET_DROP, capability, 0, 0, 0)
-    keep_prlimit_to_self(libc)
-    box = sandlock.Sandbox(**json.loads(policy), extra_deny_syscalls=UNGUARDED_SYSCALLS)
+    if not seccomp.install(seccomp.deny_limits_of_others()):
+        sys.exit("this kernel refused a seccomp filter")
+    box = sandlock.Sandbox(**json.loads(policy), extra_deny_syscalls=denied_syscalls(platform.machine()))
     process = box.popen(command)
     threading.Thread(target=follow_grader, args=(int(grader),), daemon=True).start()
     result = process.wait()

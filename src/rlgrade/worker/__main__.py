@@ -8,11 +8,12 @@ import queue
 import shutil
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
-from rlgrade.worker import calls, wire
+from rlgrade.worker import calls, processes, wire
 from rlgrade.worker.learner import Learner, Malformed
 from rlgrade.worker.tasks import environment, task
 
@@ -44,7 +45,8 @@ def listen(requests: IO[bytes], inbox: "queue.Queue[dict[str, Any]]") -> None:
 
 
 def start(folder: str, copy_to: str | None, rlimits: dict[str, int]) -> Learner:
-    if rlimits and sys.platform != "win32":
+    processes.prepare(sandboxed=bool(rlimits))
+    if rlimits and sys.platform == "linux":  # macOS refuses a limit on data. The watchdog still holds it there.
         import resource
 
         for name, value in rlimits.items():
@@ -64,15 +66,22 @@ def start(folder: str, copy_to: str | None, rlimits: dict[str, int]) -> Learner:
     return Learner(Path(folder))
 
 
-def load(learner: Learner, file: str, name: str) -> dict[str, Any]:
+def load(learner: Learner, file: str, name: str, withheld: Sequence[str] = ()) -> dict[str, Any]:
+    """Import the model. Returns the names that are more than stubs, and the first import that was passed over."""
+    learner.importer.withheld, learner.importer.missing = set(withheld), []
     learner.model = learner.load(file, name)
+    missing = learner.importer.missing
     learner.model_modules = learner.modules()
+    homes = [getattr(value, "__module__", None) for value in vars(learner.model).values() if callable(value)]
+    if missing and not any(home in learner.model_modules for home in homes):
+        raise missing[0]  # Nothing of the learner's is left to check.
     stubs = []
     for module in learner.model_modules.values():
         with suppress(OSError, SyntaxError, ValueError):  # A helper need not be Python source.
             names = learner.outline(module.__file__ or "")
             stubs += [vars(module)[name] for name, written in names.items() if not written and name in vars(module)]
-    return {"written": [name for name, value in vars(learner.model).items() if not any(value is s for s in stubs)]}
+    written = [name for name, value in vars(learner.model).items() if not any(value is stub for stub in stubs)]
+    return {"written": written} | ({"missing": learner.describe(missing[0])} if missing else {})
 
 
 def outline(learner: Learner, file: str) -> dict[str, Any]:

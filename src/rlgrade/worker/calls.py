@@ -34,7 +34,10 @@ def call_elsewhere(learner: Learner, function: str, calls: list[Arguments]) -> A
     with tempfile.TemporaryDirectory(dir=os.environ["RLGRADE_SCRATCH"]) as folder:
         (file := Path(folder, "calls.json")).write_text(json.dumps([function, calls]), "utf-8")
         command = [sys.executable, "-B", "-P", "-m", __name__, learner.model.__file__, str(file)]
-        if subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": "1"}).returncode:
+        code = subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": "1"}).returncode
+        if code < 0:  # It may have been killed from outside. The grader finds that out when it is the worker that dies.
+            os.kill(os.getpid(), -code)
+        if code:
             raise Malformed(f"{function} works here, and fails in a new process")
         return json.loads(file.read_text("utf-8"))
 

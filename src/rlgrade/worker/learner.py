@@ -1,6 +1,7 @@
 """What probes use to load a learner's files, call into them and read what comes back."""
 
 import ast
+import errno
 import importlib.util
 import inspect
 import reprlib
@@ -8,12 +9,14 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from importlib.machinery import SourceFileLoader
+from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+
+from rlgrade.worker.importing import Importer, Loader, parse
 
 
 class Malformed(Exception):
@@ -28,14 +31,17 @@ class Learner:
         self.model: Any = None
         self.model_modules: dict[str, ModuleType] = {}
         self.last_call: str | None = None
+        self.importer = Importer(self.relative)
 
     def load(self, file: str, name: str) -> ModuleType:
         """Import a file afresh, under `name`, so that its `__main__` block does not run."""
         # Not sooner, so that nothing of the submission's can run in a probe that comes before it.
         if str(self.folder) not in sys.path:
             sys.path.insert(0, str(self.folder))
+        if self.importer not in sys.meta_path:
+            sys.meta_path.insert(sys.meta_path.index(PathFinder), self.importer)
         path = str(self.folder / file)
-        spec = importlib.util.spec_from_file_location(name, path, loader=SourceFileLoader(name, path))
+        spec = importlib.util.spec_from_file_location(name, path, loader=Loader(name, path, self.importer))
         assert spec and spec.loader
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
@@ -69,7 +75,7 @@ class Learner:
             sys.modules[stand_in.__name__] = self.model
 
     def outline(self, file: str) -> dict[str, bool]:
-        return outline(ast.parse((self.folder / file).read_bytes(), str(self.folder / file)).body)
+        return outline(parse((self.folder / file).read_bytes(), str(self.folder / file)).body)
 
     def describe(self, error: BaseException) -> dict[str, Any]:
         """An exception as plain data, placed at the innermost line that the learner wrote."""
@@ -88,9 +94,14 @@ class Learner:
             "code": (code or "").strip()[:200],
             "call": self.last_call,
             "refusal": isinstance(error, ValueError),
+            "accident": isinstance(error, MemoryError | KeyboardInterrupt) or _is_lack_of_resources(error),
             # Libraries raise NotImplementedError too, and that is not a stub.
             "stub": isinstance(error, NotImplementedError) and bool(self.relative(frames[-1].filename)),
         }
+
+
+def _is_lack_of_resources(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EIO)
 
 
 def outline(body: list[ast.stmt]) -> dict[str, bool]:

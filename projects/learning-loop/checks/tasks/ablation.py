@@ -18,6 +18,9 @@ from . import statistics
 
 FIXED = {"ranges": {"pole": [0.0, 100.0], "swing": [0.0, 1.0]}}
 EPISODES = 20
+# By chance, a 95% interval from 2000 resamples has both its ends inside the one of this level under once in 1e7.
+# A 90% interval nearly always has.
+TOO_NARROW = 0.92
 
 
 class Plan(BaseModel):
@@ -96,6 +99,10 @@ def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence
             expected = f"one that lies between {show(narrow)} and {show(wide)}"
             summary = f"The interval at λ = {lam:g} is not a 95% bootstrap interval of these runs' IQM."
             sheet.fail(summary, reported=show(interval), expected=expected, hint="Resample runs within each task.")
+        elif _lies_inside(interval, inner := statistics.iqm_interval(run, runs, TOO_NARROW)):
+            summary = f"The interval at λ = {lam:g} is too narrow for 95%."
+            expected = f"one that is wider than the {TOO_NARROW:.0%} interval, {show(inner)}"
+            sheet.fail(summary, reported=show(interval), expected=expected, hint="Leave 2.5% beyond each end.")
         intervals.append(Series(label=f"λ = {lam:g}", x=[low, found.iqm, high], style="interval"))
     what = f"Probability that λ = {lambdas[-1]:g} improves on λ = {lambdas[0]:g}"
     sheet.compare(what, evidence.improvement, statistics.improvement(run, scores[-1], scores[0]))
@@ -105,6 +112,11 @@ def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence
     sheet.table("Intervals", ["λ", "low", "IQM", "high"], (([one.label, *np.round(one.x, 3)], "") for one in intervals))
     _show_runs(sheet, conditions, evidence)
     _recompute_budgets(sheet, evidence)
+
+
+def _lies_inside(interval: np.ndarray, other: list[float]) -> bool:
+    """Whether both ends are strictly inside, by more than rounding."""
+    return bool(other[0] + 1e-6 < interval[0] and interval[1] < other[1] - 1e-6)
 
 
 def _show_runs(sheet: Sheet, conditions: Conditions, evidence: Evidence) -> None:

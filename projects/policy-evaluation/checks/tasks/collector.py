@@ -72,16 +72,18 @@ def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence
     sheet.compare("Final observations", repaired.final_observation, rules["next_observation"][-1], hint=hint)
 
     lost, successes = evidence.broken.lost_episode, np.flatnonzero(rules["terminated"].any(axis=0))
-    if lost not in successes:
+    # A reviewer can choose conditions under which no episode succeeds, and then there is none to lose.
+    if lost not in successes and (len(successes) or sheet.submitted):
         expected = f"one of {show(successes)}" if len(successes) else "a batch with a success: declare another seed"
         raise Failure("'lost_episode' is not a successful episode.", reported=show(lost), expected=expected)
     columns = ["step", "observation", "action", "active", "reward", "broken: active", "broken: reward"]
     values = [given[name] for name in columns[1:5]] + list(broken.values())
-    rows = [
-        ([t, *(value[t, lost] for value in values)], "the lost reward" if rules["terminated"][t, lost] else "")
-        for t in range(horizon)
-    ]
-    sheet.table(f"Episode {lost}, repaired and broken", columns, rows)
+    if lost in successes:
+        rows = [
+            ([t, *(value[t, lost] for value in values)], "the lost reward" if rules["terminated"][t, lost] else "")
+            for t in range(horizon)
+        ]
+        sheet.table(f"Episode {lost}, repaired and broken", columns, rows)
     columns = ["environment", "cells", "actions", "ending", "return", "recomputed", "broken return"]
     sheet.table("Every episode", columns, ((_summary(given, rules, broken, index), "") for index in range(count)))
 

@@ -175,7 +175,8 @@ def _recompute_agent(run: Run, sheet: Sheet, conditions: Conditions, agent: Agen
 
 def _runs_are_smooth(conditions: Conditions) -> bool:
     """Outside this range a run can collapse or stand still, and no band is safe. It is still run again."""
-    return bool(conditions["batch_size"] >= 64 and 0.001 <= conditions["learning_rate"] <= 1)
+    can_reach_goal = conditions["horizon"] > 1  # Otherwise every policy has the same return.
+    return bool(can_reach_goal and conditions["batch_size"] >= 64 and 0.001 <= conditions["learning_rate"] <= 1)
 
 
 def _training(conditions: Conditions, method: str) -> dict[str, Any]:

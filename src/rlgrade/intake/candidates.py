@@ -1,0 +1,130 @@
+"""The files of an attempt that could be graded as one of the five that the checks expect, the best first."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from rlgrade import magics, workbook
+from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, REPORT, Project
+from rlgrade.intake.completeness import completeness, functions_defined
+from rlgrade.intake.names import fits, is_notebook
+from rlgrade.intake.nodes import Refused
+from rlgrade.judge.evidence import Entry, read_evidence
+from rlgrade.judge.failure import Failure
+from rlgrade.sandbox.launch import Files
+
+MAX_NOTEBOOKS = MAX_COPIES = 20
+
+
+@dataclass
+class Candidate:
+    """`content` is what would be graded. For a notebook that is its extracted code, and `places` says from where."""
+
+    name: str
+    content: bytes
+    completeness: int
+    places: dict[str, str] = field(default_factory=dict)
+    from_notebook: bool = False
+
+
+class Candidates:
+    """Reads an attempt's notebooks once. `unreadable` has the cause for each one that cannot be read."""
+
+    def __init__(self, project: Project, handed_in: Files) -> None:
+        self.project, self.handed_in = project, handed_in
+        self.names = sorted(name for name in handed_in if "/" not in name)
+        self.notebooks: dict[str, workbook.StandIn] = {}
+        self.unreadable: dict[str, str] = {}
+        self._evidence: dict[bytes, list[Entry]] = {}
+        notebooks = [name for name in self.names if is_notebook(name) or is_export(project, name, handed_in[name])]
+        if len(notebooks) > MAX_NOTEBOOKS:
+            raise Refused(f"It holds more than the limit of {MAX_NOTEBOOKS} notebooks in one folder.")
+        for name in notebooks:
+            try:
+                cells = workbook.cells_of(name, handed_in[name])
+                self.notebooks[name] = workbook.extract(project, name, cells, beside=handed_in)
+            except ValueError as error:
+                self.unreadable[name] = str(error)
+
+    def named_like(self, file: str, chosen: Files) -> list[Candidate]:
+        """The files called `file` or a variation of it. `chosen` is what is graded so far."""
+        names = [name for name in self.names if fits(name, file)]
+        if len(set(names) - {file}) > MAX_COPIES:
+            raise Refused(f"It holds more than the limit of {MAX_COPIES} files that could be {file}.")
+        return self._best_first(file, [self._candidate(file, name) for name in names], chosen)
+
+    def named_otherwise(self, file: str, chosen: Files) -> list[Candidate]:
+        """The notebooks and other files whose content shows that they do the work of `file`."""
+        found = [self._candidate(file, name) for name, one in self.notebooks.items() if file in one.files]
+        found += [self._candidate(file, name) for name in self._others(file) if self._does_the_work(file, name)]
+        return self._best_first(file, [one for one in found if not fits(one.name, file)], chosen)
+
+    def _others(self, file: str) -> list[str]:
+        suffixes = {MODEL: (".py",), ASSESSMENT: (".py",), REPORT: (".md", ".txt")}.get(file, ())
+        names = [name for name in self.names if PurePosixPath(name).suffix.lower() in suffixes]
+        taken = [name for name in names if any(fits(name, other) for other in self.project.files)]
+        return [name for name in names if name not in taken and name not in self.notebooks][:MAX_COPIES]
+
+    def _does_the_work(self, file: str, name: str) -> bool:
+        if file == REPORT:
+            return completeness(self.project, file, self.handed_in[name]) > 0
+        defined = functions_defined(self.project, file, self.handed_in[name])
+        # Tasks have everyday names, such as `gradient`, which one function of a helper can share by chance.
+        return defined > 0 if file == MODEL else 2 * defined > len(workbook.to_write(self.project, file))
+
+    def _candidate(self, file: str, name: str) -> Candidate:
+        if (notebook := self.notebooks.get(name)) is None:
+            return Candidate(name, self.handed_in[name], completeness(self.project, file, self.handed_in[name]))
+        content = notebook.files.get(file, b"")
+        places = {line: place for line, place in notebook.places.items() if line.startswith(file)}
+        return Candidate(name, content, completeness(self.project, file, content), places, from_notebook=True)
+
+    def _best_first(self, file: str, candidates: list[Candidate], chosen: Files) -> list[Candidate]:
+        """The most complete, then the one that fits the evidence, then the one with the expected name."""
+
+        def rank(candidate: Candidate) -> tuple[int, ...]:
+            fresh = self._fresh_tasks(file, candidate, chosen)
+            if file == EVIDENCE:  # Stale evidence earns nothing, however much of it there is.
+                return fresh, candidate.completeness, candidate.name == file
+            has_expected_name = candidate.name in (file, workbook.WORKBOOK)
+            is_template = candidate.content.split() == self._template(file).split()
+            whole_notebook = self._notebook_completeness(candidate.name)
+            return candidate.completeness, not is_template, whole_notebook, fresh, has_expected_name
+
+        # The sort is stable, so of equals the last name wins, as "copy (2)" does over "copy (1)".
+        return sorted(candidates, key=rank)[::-1] if len(candidates) > 1 else candidates
+
+    def _template(self, file: str) -> bytes:
+        path = self.project.template / file
+        return path.read_bytes() if path.is_file() else b""
+
+    def _notebook_completeness(self, name: str) -> int:
+        files = self.notebooks[name].files if name in self.notebooks else {}
+        return sum(completeness(self.project, file, content) for file, content in files.items())
+
+    def _fresh_tasks(self, file: str, candidate: Candidate, chosen: Files) -> int:
+        """How many tasks have evidence that was made from this candidate, or, if it is evidence, from `chosen`."""
+        if file == EVIDENCE:
+            return sum(not entry.changed_code(chosen) for entry in self._entries(candidate.content))
+        evidence = [self.handed_in[name] for name in self.names if fits(name, EVIDENCE)][:MAX_COPIES]
+        entries = [entry for content in evidence for entry in self._entries(content)]
+        return sum(entry.was_made_from(file, candidate.content) for entry in entries)
+
+    def _entries(self, content: bytes) -> list[Entry]:
+        if content not in self._evidence:
+            self._evidence[content] = []
+            with suppress(Failure):
+                evidence = read_evidence({EVIDENCE: content}, self.project.name)
+                self._evidence[content] = list(filter(None, map(evidence.entry, self.project.settings.criteria)))
+        return self._evidence[content]
+
+
+def is_export(project: Project, name: str, content: bytes) -> bool:
+    """Whether a script is a whole notebook saved as Python, to be read as the notebook would be."""
+    if not name.lower().endswith(".py") or len(content) > workbook.MAX_CODE_KB * 1024:
+        return False
+    script = content.decode("utf-8-sig", "replace")
+    if magics.has_magics(script):
+        return any(functions_defined(project, file, content) for file in project.code_files)
+    is_whole = magics.has_cell_marks(script) and name not in project.code_files
+    return is_whole and all(functions_defined(project, file, content) for file in project.code_files)

@@ -1,0 +1,78 @@
+"""How much of the work a file holds. Where several could be the one to grade, this decides."""
+
+import ast
+import re
+from contextlib import suppress
+
+from rlgrade import workbook
+from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, PROTOCOL, REPORT, Project
+from rlgrade.intake.names import is_notebook
+from rlgrade.judge import claims
+from rlgrade.judge.evidence import read_evidence
+from rlgrade.judge.failure import Failure
+from rlgrade.judge.protocol import read_table, read_text
+from rlgrade.magics import UNPARSABLE
+from rlgrade.worker.learner import outline
+
+
+def completeness(project: Project, file: str, content: bytes) -> int:
+    """Taking `content` as `file`: how many functions, predictions, claims or tasks of the template it has done."""
+    if file not in project.files:
+        return 0
+    if file in (MODEL, ASSESSMENT):
+        return _functions_written(project, file, content)
+    count = {PROTOCOL: _predictions_made, REPORT: _claims_answered, EVIDENCE: _tasks_with_evidence}[file]
+    try:
+        return count(project, content)
+    except Failure:
+        return 0
+
+
+def model_completeness(project: Project, name: str, content: bytes) -> int:
+    """As `completeness`, for a file that is either the model or a notebook."""
+    if is_notebook(name):
+        try:
+            content = workbook.extract(project, name, workbook.saved_cells(content)).files.get(MODEL, b"")
+        except ValueError:
+            return 0
+    return completeness(project, MODEL, content)
+
+
+def functions_defined(project: Project, file: str, content: bytes) -> int:
+    """How many of the template's functions a script writes itself. One that only imports them has none."""
+    wanted = workbook.to_write(project, file)
+    content = content[: workbook.MAX_CODE_KB * 1024]
+    try:
+        written = outline([node for node in ast.parse(content).body if isinstance(node, ast.FunctionDef)])
+    except UNPARSABLE:
+        return sum(bool(re.search(rb"^def +%s\b" % name.encode(), content, re.MULTILINE)) for name in wanted)
+    return sum(written.get(name, False) for name in wanted)
+
+
+def _functions_written(project: Project, file: str, content: bytes) -> int:
+    try:
+        ast.parse(content[: workbook.MAX_CODE_KB * 1024])
+    except UNPARSABLE:  # It is still the learner's work, and its error is what they need to hear.
+        return max(1, functions_defined(project, file, content))
+    return len(workbook.to_write(project, file)) - len(workbook.stubs(project, file, content))
+
+
+def _predictions_made(project: Project, content: bytes) -> int:
+    made = 0
+    for name in project.settings.criteria:
+        with suppress(Failure):
+            made += bool(read_table({PROTOCOL: content}, name).get("prediction"))
+    return made
+
+
+def _claims_answered(project: Project, content: bytes) -> int:
+    """A tick counts one, and an explanation another."""
+    if not (project.template / REPORT).is_file():
+        return 0
+    report = read_text({REPORT: content}, REPORT, claims.MAX_KB)
+    judged = claims.judge_report((project.template / REPORT).read_text("utf-8"), report, None)
+    return sum(bool(claim.choice) + (failure is None) for claim, failure in judged.values())
+
+
+def _tasks_with_evidence(project: Project, content: bytes) -> int:
+    return len(read_evidence({EVIDENCE: content}, project.name).tasks.keys() & project.settings.criteria.keys())

@@ -1,0 +1,1 @@
+"""Points: what each part of a project is worth (`rubric`), and what one result earns (`score`)."""
