@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PROJECTS := $(notdir $(patsubst %/,%,$(dir $(wildcard projects/*/project.toml))))
+NEWEST_TESTS := gradescope_setup right_work points extraction intake download written_files workbook sandbox
 
-.PHONY: setup torch envs demo test lint record audit bench site lab
+.PHONY: setup torch envs demo test test-newest lint record audit bench site lab
 
 setup: .venv/installed
 
@@ -32,7 +33,18 @@ demo: setup
 
 test: .venv/installed-dev
 	tests/system_packages.sh
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup -m "not downloads"
+
+# Notebooks, intake and grading on the newest Python that we support, and Gradescope's set-up, which downloads.
+test-newest: .venv-newest/installed
+	tests/system_packages.sh
+	.venv-newest/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup $(NEWEST_TESTS:%=tests/test_%.py)
+
+.venv-newest/installed: pyproject.toml constraints.txt .venv/installed
+	"$$(tests/newest_python.sh "$(CURDIR)/.python-newest")" -m venv .venv-newest
+	.venv-newest/bin/pip install --quiet --constraint constraints.txt --editable . \
+		hypothesis ipykernel nbclient playwright pytest pytest-xdist
+	touch $@
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

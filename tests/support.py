@@ -30,6 +30,7 @@ STAGE_ONE = SOLUTION.partition("@jax.jit\ndef log_probability")[0] + TEMPLATE.pa
 REPORT = (PROJECT.model_submission / "report.md").read_text("utf-8")
 CRITERIA = list(PROJECT.settings.criteria)
 LOOP = Project(ROOT, "learning-loop")
+EPISODES = Project(ROOT, "parallel-evaluation")
 AGENTS = Project(ROOT, "multi-agent")
 PROJECTS = projects(ROOT)
 SOURCES = ["src", "projects", "assessments", "learner_template", "reference", "reports", "handout", "docs"]

@@ -3,7 +3,7 @@
 import zipfile
 
 import pytest
-from support import PROJECT, grade, rlgrade, write, zipped
+from support import PROJECT, SOLUTION, STAGE_ONE, grade, rlgrade, write, zipped
 
 from rlgrade.errors import UsageError
 from rlgrade.intake import read_submission
@@ -74,6 +74,18 @@ DOWNLOADS = {
             "Lab_1_2_a_two_attempt_2026-03-03-10-00-00.txt",
         ],
     ),
+    "Brightspace": (
+        {
+            f"101-555 - Learner One - Oct 3, 2026 1159 PM/{MODEL}": "new",
+            f"101-555 - Learner One - Oct 3, 2026 1205 AM/{MODEL}": "old",
+            f"101-555 - Learner Uno - Sep 30, 2026 905 AM/{MODEL}": "older",
+            f"102-555 - Learner Two-Three - 4 October, 2026 0910 - {MODEL}": "a",
+            "102-555 - Learner Two-Three - 4 October, 2026 0910 - notes - 2026 1200.txt": "b",
+            "index.html": "",
+        },
+        {"Learner One_101": {MODEL: "new"}, "Learner Two-Three_102": {MODEL: "a", "notes - 2026 1200.txt": "b"}},
+        ["101-555 - Learner One - Oct 3, 2026 1205 AM", "101-555 - Learner Uno - Sep 30, 2026 905 AM", "index.html"],
+    ),
     "Gradescope": (
         {"assignment_5_export/submission_metadata.yml": GRADESCOPE}
         | {f"assignment_5_export/submission_{n}/{MODEL}": str(n) for n in (11, 12, 13)},
@@ -124,6 +136,14 @@ def test_lateness_and_earlier_attempts_get_a_note(tmp_path):
         assert download.learners["a_two"].name == "Learner Two"
     assert "late" in notes["onelearner_102"] and "more than once" in notes["onelearner_101"]
     assert "Of 2 attempts" in notes["a_one"] and notes["emailed"] == ""
+
+
+def test_brightspace_attempts_with_unknown_dates_are_one_learners_and_the_most_complete_is_graded(tmp_path):
+    attempts = {"3. Okt. 2026 2359": SOLUTION, "9. Dez. 2026 1200": STAGE_ONE}
+    write(tmp_path, {f"101-555 - Learner One - {time}/{MODEL}": source for time, source in attempts.items()})
+    with open_download(tmp_path) as download:
+        (hand_in,) = download.learners.values()
+        assert files_of(hand_in)[MODEL] == SOLUTION and "dates in the download cannot be read" in hand_in.notes[0]
 
 
 def test_zips_with_a_date_in_their_names_are_not_taken_for_one_canvas_user(tmp_path):

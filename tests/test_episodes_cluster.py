@@ -4,10 +4,14 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 from functools import partial
 
+import numpy as np
 import psutil
 import pytest
+from dask_cluster import Cluster
+from distributed import Client
 from support import ROOT, until, write
 
 import rlkit
@@ -66,3 +70,25 @@ def test_a_malformed_address_is_refused(tmp_path):
     with start(tmp_path, "tcp://127.0.0.1:port", "--no-cache") as refused:
         said = refused.communicate()[1]
     assert refused.returncode == 2 and "cannot be reached" in said and "Traceback" not in said
+
+
+def test_the_weights_travel_once_and_a_job_that_kills_every_worker_is_reported(tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    large = rlkit.from_arrays(
+        [(np.random.default_rng(0).normal(size=(100_000, 3)), None), (np.ones((2, 100_000)), None)]
+    )
+    with ExitStack() as stack:
+        cluster = Cluster(stack, tmp_path)
+        cluster.add_workers(1)
+        evaluate_there = partial(rlkit.evaluate, scheduler=cluster.address, cache=False, implementation="solution")
+        assert evaluate_there(large, "corridor", 12).episodes == 12
+        with Client(cluster.address) as client:
+            sent = client.run_on_scheduler(
+                lambda dask_scheduler: sum(comm.byte_count for comm in dask_scheduler.stream_comms.values())
+            )
+        assert 1 <= sent / sum(map(len, large.files.values())) < 2
+        write(tmp_path, {"slow.py": "import time; time.sleep(30)"})
+        with start(tmp_path, cluster.address, "--env", "slow.py", "--no-cache") as stranded:
+            until(lambda: busy_worker(cluster), stranded).kill()
+            said = stranded.communicate()[1]
+    assert stranded.returncode == 3 and "Dask worker that took one of the jobs died" in said and "Traceback" not in said

@@ -110,3 +110,17 @@ def test_the_trainer_learns_keeps_its_best_update_and_stops(tmp_path):
     assert kept.manifest.weights_sha256 == max(updates, key=lambda update: update["mean"])["weights_sha256"]
     world = gymnasium.make("CartPole-v1")
     assert np.mean([plain_return(world, seed, kept.actor()) for seed in range(10)]) > 400
+
+
+def test_a_gaussian_policy_without_bounds_is_clipped_to_the_action_space():
+    pushing = rlkit.from_arrays([([[0, 0]], [5])], distribution="gaussian")
+    answer = evaluate(pushing, "MountainCarContinuous-v0", 2)
+    assert answer.rewards == pytest.approx([-99.9] * 2) and answer.environment["clipped"]
+
+
+def test_time_outs_in_a_world_without_a_time_limit_suggest_a_horizon(capsys):
+    staying = rlkit.from_arrays([(np.zeros((4, 48)), None)])
+    answer = evaluate(staying, "CliffWalking-v1", 2, seconds=3)
+    assert answer.failure_counts["timeout"] == 2 and "--horizon" in answer.notes[-1]
+    assert capsys.readouterr().err.count("--horizon") == 1
+    assert evaluate(staying, Environment("CliffWalking-v1", 5), 2).rewards == [-5, -5]

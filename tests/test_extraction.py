@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import PROJECT, SOLUTION, STAGE_ONE, TEMPLATE, notebook, write
 
 from rlgrade import extraction, workbook
-from rlgrade.intake import Refused, read_submission
+from rlgrade.intake import read_submission
 from rlgrade.judge.evidence import source_digest
 
 
@@ -46,6 +46,13 @@ def read(folder, files):
         (["class A:\n    n = 6", "def result(): return A.n"], 6),
         (["def result(): return x", "from __future__ import annotations\nx: Unknown = 7"], 7),
         (["%pip install x\n!ls\nfiles = !ls\nlen?\ndef result():\n    return (7\n    % 4)"], 3),
+        (["! pip install x\n?len\nx, y = !ls \\\n -l\ndef result(): return 3"], 3),
+        (['def result():\n    ! ls\n    return """\n%d"""'], "\n%d"),
+        (["%time N = 4", "  def result(): return N"], 4),
+        (["get_ipython().system('ls')\ndef result(): return 5"], 5),
+        (["def result(): return 1", "[0 for result in range(3)]", "{result: 0 for result in 'a'}"], 1),
+        (["T = int", "def result(n: T = 2) -> T: return n", "T = 1 / 0", "x: T = 1"], 2),
+        (["def result(): return 6\nx = await other()"], 6),
         (["%%writefile m.py\ndef result(): return 8", "from m import result"], 8),
         (["%%file helper.py\nN = 2", "from helper import *", "def result(): return N"], 2),
         (["%%time\ndef result(): return 8"], 8),
@@ -78,6 +85,7 @@ STATEMENTS = st.builds(
             "t_{0}[0] = {1}",
             "{0} = sum(v + {2} for v in t_{1})",
             "{0}, {1} = {2}, {0}",
+            "[{0} for {0} in range({3})]",
         ]
     ),
     *[NAMES] * 3,
@@ -129,11 +137,16 @@ def test_a_notebook_stands_in_for_a_template_and_never_for_written_code(tmp_path
     assert both.files["my_model.py"] == STAGE_ONE.encode() and "is not used" in both.notes[0]
 
 
-def test_of_two_notebooks_only_the_workbook_is_preferred(tmp_path):
-    books = {"old.ipynb": notebook(SOLUTION), "new.ipynb": notebook(STAGE_ONE)}
-    with pytest.raises(Refused, match=r"new\.ipynb, old\.ipynb"):
-        read(tmp_path, books)
-    assert read(tmp_path, {"workbook.ipynb": notebook(STAGE_ONE)}).notebook == "workbook.ipynb"
+def test_of_two_notebooks_the_more_complete_is_graded_and_of_equals_the_workbook(tmp_path):
+    found = read(tmp_path, {"old.ipynb": notebook(SOLUTION), "workbook.ipynb": notebook(STAGE_ONE)})
+    assert found.notebook == "old.ipynb"
+    assert found.warnings == ["workbook.ipynb is not used for my_model.py: old.ipynb is more complete."]
+    assert read(tmp_path, {"workbook.ipynb": notebook(SOLUTION.replace("GOAL", "END"))}).notebook == "workbook.ipynb"
+
+
+def test_files_that_run_each_other_are_read_once(tmp_path):
+    files = {"a.ipynb": notebook("%run b.ipynb", STAGE_ONE), "b.ipynb": notebook("%run a.ipynb", "%run missing.py")}
+    assert b"def step" in read(tmp_path, files).files["my_model.py"]
 
 
 @pytest.mark.parametrize(
@@ -142,8 +155,8 @@ def test_of_two_notebooks_only_the_workbook_is_preferred(tmp_path):
         ("", "empty file"),
         (notebook(SOLUTION)[:500], "JSON"),
         ("[" * 100_000, "JSON"),
-        (json.dumps({"worksheets": []}), "cells: is missing"),
-        (notebook(SOLUTION).encode("utf-16"), "utf-8"),
+        (json.dumps({"worksheets": []}), "version 3"),
+        (notebook(SOLUTION).encode("utf-16"), "UTF-8"),
         (notebook("x = 1\n" * 100_000), "limit of 512 KB"),
     ],
     ids=["empty", "cut", "deep", "old", "utf-16", "long"],

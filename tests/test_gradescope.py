@@ -1,8 +1,9 @@
-"""The real run_autograder, in a stand-in for /autograder. Only setup.sh's downloads are left out."""
+"""The real run_autograder, in a stand-in for /autograder. test_gradescope_setup.py runs setup.sh."""
 
 import json
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 import time
@@ -61,20 +62,25 @@ def test_the_model_submission_gets_every_point_within_the_default_memory(root, s
     assert {part["output_format"] for part in (results, *results["tests"])} == {"text"}
 
 
-def test_an_unprivileged_submission_reaches_neither_the_reference_nor_the_results(root):
+def test_an_unprivileged_submission_reaches_no_secret_no_result_and_no_network(root):
     key = root / "source/course/reference" / PROJECT.name / "answers.toml"
-    attempts = [(str(key), "r"), (str(root / "results/forged.json"), "w"), (str(root / "submission/my_model.py"), "r")]
-    source = f"""
-for attempt in {attempts!r}:
+    earlier_results = write(root, {"submission_metadata.json": "{}"}) / "submission_metadata.json"
+    attempts = [(str(file), "r") for file in (key, earlier_results, root / "submission/my_model.py")]
+    attempts.append((str(root / "results/forged.json"), "w"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        source = f"""
+import socket
+for attempt in {attempts!r} + [None]:
     try:
-        open(*attempt)
+        open(*attempt) if attempt else socket.socket().connect({listener.getsockname()!r})
     except PermissionError:
         continue
     raise SystemExit(attempt)
 """
-    write(root / "submission", {"my_model.py": source + STAGE_ONE})
-    results, _ = autograde(root, without_sandboxes(root))
+        write(root / "submission", {"my_model.py": source + STAGE_ONE})
+        results, _ = autograde(root, without_sandboxes(root))
     assert results["tests"][0]["status"] == "passed" and "unprivileged" in results["output"]
+    assert "network" not in results["output"]
 
 
 def test_a_failure_of_ours_has_no_score(root):

@@ -46,7 +46,7 @@ BROKEN_IMPORT = {
     "syntax": ("x = 1\ndef reset(:\n", "my_model.py, line 2"),
     "keyboard": ("name = input()\n", "input() waits"),
     "package": ("\n\nimport not_a_package\n", "line 3: import not_a_package"),
-    "utf-16": ("x = 1\n".encode("utf-16"), "SyntaxError"),
+    "utf-16": ("x = 1\n".encode("utf-16"), "not saved as UTF-8"),
 }
 
 
@@ -171,7 +171,7 @@ def test_with_no_working_sandbox_nothing_is_run(tmp_path, monkeypatch):
     write(tmp_path / "class", {"one/my_model.py": SOLUTION})
     (write(tmp_path, {"bwrap": "#!/bin/sh\necho no namespaces here >&2; exit 1"}) / "bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(UsageError, match="no namespaces here\nInstall bubblewrap"):
+    with pytest.raises(UsageError, match=r"bubblewrap: no namespaces here\n.+\n"):
         commands.grade(PROJECT, tmp_path / "class", tmp_path / "out", 1, None, None, "bubblewrap")
     assert not (tmp_path / "out").exists()
 

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import PROJECT, SOLUTION, STAGE_ONE, TEMPLATE, notebook, write, zipped
+from support import PROJECT, REPORT, SOLUTION, STAGE_ONE, TEMPLATE, notebook, write, zipped
 
 from rlgrade.intake import Refused, read_submission
 from rlgrade.intake.names import learner_id
@@ -54,7 +54,7 @@ def test_a_submission_past_a_limit_is_refused_with_the_cause(tmp_path, make, cau
         read(tmp_path)
 
 
-def test_several_candidates_are_listed_and_none_is_guessed(tmp_path):
+def test_several_folders_without_any_work_are_listed(tmp_path):
     with pytest.raises(Refused, match=r"new/my_model\.py, old/my_model\.py"):
         read(write(tmp_path, {"old/my_model.py": "", "new/my_model.py": ""}))
 
@@ -138,12 +138,32 @@ def test_a_renamed_model_is_graded_with_a_note(tmp_path, name, beside):
     assert found.files["my_model.py"] == STAGE_ONE.encode() and f"{file} is graded as my_model.py." in found.notes
 
 
-def test_between_renamed_files_nothing_is_guessed_and_the_exact_name_wins(tmp_path):
-    with pytest.raises(Refused, match=r"my_model \(1\)\.py, my_model-2\.py"):
-        read(write(tmp_path, {"my_model (1).py": STAGE_ONE, "my_model-2.py": SOLUTION}))
-    found = read(write(tmp_path, {"my_model.py": STAGE_ONE + "#", "report-1.md": "a", "Report.md": "b"}))
-    assert found.files["my_model.py"].endswith(b"#") and "not my_model (1).py, my_model-2.py" in found.notes[0]
-    assert "report.md" not in found.files and "Report.md, report-1.md" in found.problems[0]
+def test_of_renamed_files_the_most_complete_is_graded_and_of_equals_the_exact_name(tmp_path):
+    found = read(write(tmp_path, {"my_model.py": STAGE_ONE, "my_model (1).py": SOLUTION}))
+    assert found.files["my_model.py"] == SOLUTION.encode()
+    assert found.warnings == ["my_model.py is not used for my_model.py: my_model (1).py is more complete."]
+    half_done = REPORT.partition("### P1")[0]
+    found = read(write(tmp_path, {"my_model.py": SOLUTION + "#", "report-1.md": half_done, "Report.md": REPORT}))
+    assert found.files["my_model.py"].endswith(b"#") and found.files["report.md"] == REPORT.encode()
+    assert [warning.split(" is not used")[0] for warning in found.warnings] == ["my_model (1).py", "report-1.md"]
+
+
+def test_of_equally_complete_files_the_one_that_made_the_evidence_is_graded(tmp_path):
+    evidence = (PROJECT.model_submission / "evidence.json").read_bytes()
+    other = SOLUTION.replace("GOAL", "END")
+    found = read(write(tmp_path, {"my_model.py": other, "my_model-1.py": SOLUTION, "evidence.json": evidence}))
+    assert found.files["my_model.py"] == SOLUTION.encode()
+
+
+@pytest.mark.parametrize("early", ["", "new/"])
+def test_of_several_folders_the_most_complete_is_graded(tmp_path, early):
+    found = read(write(tmp_path, {f"{early}my_model.py": STAGE_ONE, "final/my_model.py": SOLUTION}))
+    assert found.files["my_model.py"] == SOLUTION.encode() and "The code in final/ is graded" in found.warnings[0]
+
+
+def test_a_zip_beside_unfinished_code_is_pointed_out(tmp_path):
+    assert "work.zip was not opened" in read(write(tmp_path, {"my_model.py": STAGE_ONE, "work.zip": ""})).warnings[0]
+    assert read(write(tmp_path, {"my_model.py": SOLUTION})).warnings == []
 
 
 BLANK_REPORT = (PROJECT.template / "report.md").read_text("utf-8")

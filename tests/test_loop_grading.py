@@ -192,6 +192,7 @@ def objection(bench, task, source):
         ("ablation", '(run["task"], run["seed"], value)', '(run["task"], value, value)', "Mean at λ"),
         ("ablation", "model.normalise(raw, ranges)", "raw", "Mean at λ"),
         ("ablation", 'conditions["seeds"][0])', 'conditions["seeds"][0], confidence=0.3)', "not a 95% bootstrap"),
+        ("ablation", 'conditions["seeds"][0])', 'conditions["seeds"][0], confidence=0.9)', "too narrow for 95%"),
         ("ablation", "sum(run[name] for", "max(run[name] for", "The budget of interactions"),
         ("ablation", "one thread of a CPU, {platform.machine()}", "", "do not name the hardware"),
     ],

@@ -74,14 +74,34 @@ def test_the_class_page_filters(page, out):
     visit(page, out)
     page.select_option("#criterion", "clipping")
     page.select_option("#verdict", "revise")
-    assert learners(page) == ["doubtful-claims", "late-mask"]
+    assert learners(page) == ["doubtful-claims", "junk", "late-mask", "question-mark"]
     page.fill("#search", "LATE")
-    assert learners(page) == ["late-mask"] and page.inner_text("#shown") == "1 of 9 shown"
+    assert learners(page) == ["late-mask"] and page.inner_text("#shown") == "1 of 13 shown"
+    page.get_by_role("link", name="synthetic-late-mask").first.click()
+    page.go_back()
+    page.wait_for_timeout(200)
+    assert (page.input_value("#search") == "LATE") == (learners(page) == ["late-mask"])
+
+
+def test_the_class_page_ranks_the_demo_by_its_points(page, out):
+    visit(page, out)
+    for _ in range(2):
+        page.get_by_role("button", name="Points").click()
+    ranking = list(zip(learners(page), page.locator("#class .total").all_inner_texts(), strict=True))
+    best = [("complete", "100*"), ("two-wrong-ticks", "97*"), ("doubtful-claims", "86.5*"), ("late-mask", "43.33*")]
+    assert ranking[1:6] == [*best, ("code-only", "40")]
+    assert {("junk", "0"), ("question-mark", "0"), ("untouched-template", "0")} <= set(ranking)
+
+
+def test_a_refused_learner_is_told_what_to_do(page, out):
+    visit(page, out, "synthetic-symbolic-link")
+    assert "Nothing." not in page.inner_text("body") and page.inner_text("body").count("is a symbolic link") == 1
 
 
 def test_the_class_page_counts_mistakes_and_leads_to_the_finding(page, out):
     visit(page, out)
     rows = [row.locator("td").all_inner_texts() for row in page.locator("#mistakes tbody tr").all()]
+    rows = [row for row in rows if row[-1] != "synthetic-junk"]
     assert [(count, what.split()[-1], lesson, who) for count, what, lesson, who in rows] == [
         ("2", "both_endings_at_once", "rl-01: Two ways to end", "both_flags_1, both_flags_2"),
         ("1", "mask_after_the_step", "rl-02: Masks and padding", "synthetic-late-mask"),

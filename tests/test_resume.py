@@ -84,8 +84,8 @@ def test_other_limits_another_named_seed_and_a_sandbox_grade_again(again):
 
 def test_a_change_to_the_checks_grades_again_and_one_to_the_points_does_not(tmp_path, again):
     project = Project(copy_course(tmp_path / "course", "reference"), PROJECT.name)
-    edit(project.folder / "project.toml", "accept = 2", "accept = 5")
-    assert again(project=project) == ""
+    edit(project.folder / "project.toml", "[criteria.limits]", "[weights]\nstages = 50\n[criteria.limits]")
+    assert again(project=project) == "" and "0 of 110 points" in (tmp_path / "out/reports/a.html").read_text("utf-8")
     for file in (project.folder / "checks/runs.py", project.reference / "answers.toml"):
         file.write_text(file.read_text("utf-8") + "\n", "utf-8")
         fingerprint.cache_clear()

@@ -18,6 +18,7 @@ import rlkit
 from rlgrade import store
 from rlkit.answer import Answer
 from rlkit.cache import open_cache
+from rlkit.environments import versions
 
 COMPLETE, STUCK = "synthetic-complete", "synthetic-late-mask"
 
@@ -29,6 +30,10 @@ def unpacked(name, folder):
 
 def read(file):
     return json.loads(file.read_bytes())
+
+
+def points(out):
+    return [(row["points"], row["limits"]) for row in rows(out / "export/points.csv")]
 
 
 def holds(new, old):
@@ -48,8 +53,23 @@ def test_results_their_history_and_reviews_open_and_export(tmp_path):
         f"reviews/{COMPLETE}.json": store.load_review(out, COMPLETE),
     }
     assert [name for name, one in opened.items() if not holds(one.model_dump(mode="json"), read(out / name))] == []
-    assert rlgrade("export", out).returncode == 0
-    assert [(row["points"], row["limits"]) for row in rows(out / "export/points.csv")] == [("11", "1"), ("8", "2")]
+    for _ in range(2):
+        assert "export with --itemised" in rlgrade("export", out).stdout
+        assert points(out) == [("11", "1"), ("8", "2")]
+    for flags in (["--itemised"], []):
+        assert "Warning" not in rlgrade("export", out, *flags).stdout
+        assert points(out) == [("92.5", "0"), ("43.33", "7.5")]
+
+
+def test_itemised_results_reviews_and_weights_open_and_export(tmp_path):
+    out = unpacked("graded-2", tmp_path)
+    opened = {
+        "batch.json": store.load_batch(out),
+        "reviews/two-wrong-ticks.json": store.load_review(out, "two-wrong-ticks"),
+    }
+    opened |= {f"results/{result.learner}.json": result for result in store.load_results(out)}
+    assert [name for name, one in opened.items() if not holds(one.model_dump(mode="json"), read(out / name))] == []
+    assert rlgrade("export", out).returncode == 0 and points(out) == [("50", "0"), ("98", "9")]
 
 
 def test_stored_submissions_get_their_verdicts_again_and_keep_their_reviews(tmp_path):
@@ -59,6 +79,7 @@ def test_stored_submissions_get_their_verdicts_again_and_keep_their_reviews(tmp_
     before = rows(out / "grades.csv")
     assert grade(tmp_path / "class", out, "--seed", "another").returncode == 0
     assert holds(rows(out / "grades.csv"), before)
+    assert rlgrade("export", out).returncode == 0 and points(out) == [("11", "1"), ("8", "2")]
     criteria = store.class_row(out, COMPLETE).criteria
     assert [name for name in PROJECT.settings.criteria if criteria[name].reviewed] == ["gradient", "limits"]
 
@@ -82,6 +103,22 @@ def test_a_registry_verifies_shows_its_decisions_and_rolls_back(tmp_path):
     assert holds(json.loads(team.run("history", 2, "--json").out), decision)
     assert team.run("rollback", "--from", "new").code == 0
     assert team.history()["deployed"] == decision["incumbent"]
+
+
+def test_an_artifact_that_was_frozen_by_the_first_release_is_still_admitted(tmp_path):
+    decision = read(unpacked("registry-1", tmp_path) / "decisions/2.json")
+    assert decision["candidate_fields"]["dependencies"]["rlkit"] == versions(())["rlkit"]
+
+
+def test_an_ablations_runs_and_summary_open(tmp_path):
+    folder = unpacked("ablation-1", tmp_path)
+    with np.load(folder / "runs.npz", allow_pickle=False) as runs:
+        assert runs["schema"] == 1 and len([name for name in runs if name.endswith("/value_losses")]) == 8
+        assert all(runs[name].dtype.kind in "biuf" for name in runs)
+    flags = ["--ranges", "ranges.csv", "--out", "again", "--implementation", "solution"]
+    done = rlgrade("run", "learning-loop", "compare", "scores.csv", *flags, cwd=folder)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert read(folder / "again/summary.json")["algorithms"] == read(folder / "summary.json")["algorithms"]
 
 
 def test_a_training_run_goes_on(tmp_path):

@@ -8,20 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import PROJECT
 
-from rlgrade.judge.claims import judge_claim, read_sections
+from rlgrade.judge.claims import judge_report, read_sections
 from rlgrade.judge.evidence import read_evidence, source_digest
 from rlgrade.judge.failure import Failure
 from rlgrade.judge.protocol import read_table, table_digest
 
-ASKED = read_sections((PROJECT.template / "report.md").read_text("utf-8"))
+TEMPLATE = (PROJECT.template / "report.md").read_text("utf-8")
+ASKED = read_sections(TEMPLATE)
 REPORT = (PROJECT.model_submission / "report.md").read_text("utf-8")
 PROTOCOL = (PROJECT.model_submission / "protocol.toml").read_text("utf-8")
 
 
 def problems(report):
-    given = read_sections(report, set(ASKED))
-    claims = (judge_claim(name, ASKED[name], given.get(name), PROJECT.answer_key())[0] for name in ASKED)
-    return {claim.id: claim.problem for claim in claims if claim.problem}
+    judged = judge_report(TEMPLATE, report, PROJECT.answer_key())
+    return {claim.id: claim.problem for claim, _ in judged.values() if claim.problem}
 
 
 def table(text, task="evaluation"):
@@ -52,6 +52,7 @@ def test_the_template_the_settings_and_the_key_name_the_same_claims():
         lambda text: text.replace("Explanation: ", "**Explanation:**\n\n"),
         lambda text: text.replace("Explanation: ", ""),
         lambda text: text.replace("Explanation: ", "Explanation:\n```python\n# B2 is a comment\n```\n#### Why\n"),
+        lambda text: text.replace("Explanation: ", "Explanation: ```\nx = 1\n```\n"),
         lambda text: text.replace("Explanation: ", "Explanation:\n#1 reason: "),
         lambda text: re.sub(r"(?m)^### (\w\d)\.(.*)", r"## **\1:\2**", text),
     ],
@@ -66,6 +67,48 @@ def test_an_ambiguous_report_names_the_cause():
     }
     assert "no section L5" in problems(REPORT.partition("### L5")[0])["L5"]
     assert "no explanation" in problems(REPORT.partition("No expert has")[0] + "TODO")["L5"]
+
+
+def with_explanations(text_of):
+    parts = re.split(r"(?ms)Explanation:.*?(?=^#|\Z)", REPORT)
+    return "".join(f"{part}Explanation: {text_of(name)}\n" for part, name in zip(parts, ASKED, strict=False))
+
+
+@pytest.mark.parametrize(
+    ("text_of", "cause"),
+    [
+        (lambda name: "asdfasdfasdf", "fewer than 3 different words"),
+        (lambda name: "gradient " * 20, "fewer than 3 different words"),
+        (lambda name: "the policy is good " * 5, "repeats the same few words"),
+        (lambda name: "qwerty sdfgh jkljkljkl zxcv", "not made of words"),
+        (lambda name: "I really don't know the answer, sorry.", "gives no reason"),
+        (lambda name: "Lorem ipsum dolor sit amet.", "gives no reason"),
+        (lambda name: f"The estimate for {name} converges with more samples.", "under other questions"),
+        (lambda name: f"I thought about {ASKED[name].title} at length.", "under other questions"),
+    ],
+)
+def test_filler_is_no_explanation(text_of, cause):
+    found = problems(with_explanations(text_of))
+    assert found.keys() == ASKED.keys() and all(cause in problem for problem in found.values())
+
+
+def test_a_copied_option_is_no_explanation():
+    copied = with_explanations(lambda name: f"Because {ASKED['B1'].options['b']}" if name == "B1" else "")
+    assert "only copies" in problems(copied)["B1"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Goal wins ties.",
+        "0.5 * 0.99 + 0.5 * -0.02 = 0.485, by the two traces",
+        "終端に到達した場合は打ち切りではない",
+        "Zmrzl, protože krok končí v cíli.",
+        "The property of liberty is assumed.",
+    ],
+)
+def test_a_short_or_unusual_explanation_counts_even_under_two_questions(text):
+    assert not {"B1", "B2"} & problems(with_explanations(lambda name: text if name in ("B1", "B2") else "")).keys()
 
 
 @given(

@@ -11,7 +11,7 @@ def complete_version_1(result: Result) -> None:
     """Fill in which evidence and which claims held, so that the result can be given itemised points."""
     result.lms_name = result.learner.removesuffix(f"_{result.lms_id}") if result.lms == "Moodle" else result.name
     claims = [claim for criterion in result.criteria.values() for claim in criterion.claims]
-    repeated = reused({claim.id: claim.explanation for claim in claims}) if len(claims) > 2 else set()
+    repeated = reused({claim.id: (claim.title, claim.explanation) for claim in claims}) if len(claims) > 2 else set()
     for criterion in result.criteria.values():
         noted = any(note.startswith(_EVIDENCE_HOLDS) for note in criterion.notes)
         criterion.evidence_holds = noted or (criterion.verdict == "accept" and bool(criterion.provenance))

@@ -31,9 +31,9 @@ def read_sections(text: str, ids: set[str] | None = None) -> dict[str, Section]:
     sections: dict[str, Section] = {}
     section, fenced = None, False
     lines = _without_comments(text).splitlines()
-    fences_pair_up = sum(line.lstrip().startswith("```") for line in lines) % 2 == 0
+    fences_pair_up = sum(map(_is_fence, lines)) % 2 == 0
     for line in lines:
-        fenced ^= fences_pair_up and line.lstrip().startswith("```")
+        fenced ^= fences_pair_up and _is_fence(line)
         heading = None if fenced else _HEADING.fullmatch(line)
         if heading and (name := (heading[2] or "").upper()) and (ids is None or name in ids):
             section = sections[name] = Section(heading[3].strip(), len(heading[1]), repeated=name in sections)
@@ -57,7 +57,7 @@ def judge_report(template: str, report: str, key: dict[str, Any] | None) -> dict
     """Judge every claim of the template. One text under many questions explains none of them."""
     asked = read_sections(template)
     given = read_sections(report, set(asked))
-    repeated = reused({name: _explanation(asked[name], given.get(name)) for name in asked})
+    repeated = reused({name: (asked[name].title, _explanation(asked[name], given.get(name))) for name in asked})
     return {name: judge_claim(name, asked[name], given.get(name), key, name in repeated) for name in asked}
 
 
@@ -101,6 +101,12 @@ def _explanation(asked: Section, given: Section | None) -> str:
     template = {line.strip() for line in asked.question}
     lines = given.answer or [line for line in given.question if line.strip() not in template]
     return "\n".join(lines).strip()
+
+
+def _is_fence(line: str) -> bool:
+    """Whether a line opens or closes a block of code, which can start right after "Explanation:"."""
+    text = marker[1] if (marker := _MARKER.fullmatch(line)) else line
+    return text.lstrip().startswith("```") and text.count("```") == 1
 
 
 def _without_comments(text: str) -> str:

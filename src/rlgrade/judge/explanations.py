@@ -38,17 +38,21 @@ def why_filler(explanation: str, question: str = "") -> str | None:
         return "repeats the same few words"
     if 2 * sum(len(word) for word in words if _is_keyboard_noise(word)) > sum(map(len, words)):
         return "is not made of words"
-    is_empty_phrase = len(words) == len(tokens) and set(words) <= set(_EMPTY_WORDS.split())
+    is_empty_phrase = len(words) == len(tokens) and not _without_empty_words(words).strip()
     if is_empty_phrase or words[:2] == ["lorem", "ipsum"]:
         return "gives no reason"
-    if f" {' '.join(tokens)} " in f" {' '.join(_tokens(question))} ":
+    if _without_empty_words(tokens) in _without_empty_words(_tokens(question)):
         return "only copies the question or an option"
     return None
 
 
-def reused(explanations: Mapping[str, str]) -> set[str]:
-    """The claims that have nearly the same explanation as too many of the others."""
-    vocabularies = {claim: {word for word in _tokens(text) if word.isalpha()} for claim, text in explanations.items()}
+def reused(answers: Mapping[str, tuple[str, str]]) -> set[str]:
+    """The claims whose explanation is nearly that of too many others. `answers` has each one's title and text."""
+    vocabularies = {}
+    for claim, (title, explanation) in answers.items():
+        # A stock sentence is the same text, whichever title is put into it.
+        words = re.sub(re.escape(title), " ", explanation, flags=re.IGNORECASE) if title else explanation
+        vocabularies[claim] = {word for word in _tokens(words) if word.isalpha()}
     found = set()
     for claim, ours in vocabularies.items():
         uses = sum(len(ours & theirs) >= SAME_TEXT_OVERLAP * len(ours | theirs) for theirs in vocabularies.values())
@@ -59,6 +63,12 @@ def reused(explanations: Mapping[str, str]) -> set[str]:
 
 def _tokens(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
+
+
+def _without_empty_words(tokens: list[str]) -> str:
+    """The other words, with a space around each."""
+    empty = set(_EMPTY_WORDS.split())
+    return f" {' '.join(token for token in tokens if token not in empty)} "
 
 
 def _repeats_itself(tokens: list[str]) -> bool:

@@ -6,6 +6,7 @@ from rlgrade.course import Points
 from rlgrade.results import CriterionResult, CriterionWorth, Result, Rubric, StageResult, StageWorth
 
 EVIDENCE, REVIEWER, VERDICT = "evidence", "reviewer", "verdict"
+WAITING = "claims count once"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ class Part:
     @property
     def provisional(self) -> float:
         return sum(item.earned for item in self.items if item.provisional)
+
+    @property
+    def waiting_for(self) -> str:
+        """Why claims that are right earn nothing yet, or "" if none has to wait."""
+        return next((item.reason for item in self.items if item.reason.startswith(WAITING)), "")
 
 
 @dataclass(frozen=True)
@@ -118,10 +124,14 @@ class Itemised:
         worth, criterion = self.rubric.criteria[name], result.criteria[name]
         items = []
         if worth.evidence is not None:
-            items.append(_all_or_nothing(EVIDENCE, worth.evidence, "" if criterion.evidence_holds else "not shown"))
+            items.append(
+                _all_or_nothing(EVIDENCE, worth.evidence, "" if criterion.evidence_holds else "missing or wrong")
+            )
         lacking_support = self._lacking_support(worth, criterion, result)
         for claim, points in worth.claims.items():
-            item = _all_or_nothing(claim, points, lacking_support if claim in criterion.claims_held else "not shown")
+            item = _all_or_nothing(
+                claim, points, lacking_support if claim in criterion.claims_held else "missing or wrong"
+            )
             items.append(replace(item, provisional=bool(item.earned) and not criterion.reviewed))
         part = Part(worth.title, items)
         return _with_reviewers_share(part, _decided_share(part, criterion))
@@ -129,15 +139,15 @@ class Itemised:
     def _lacking_support(self, worth: CriterionWorth, criterion: CriterionResult, result: Result) -> str:
         """Why a right claim of this criterion does not count yet, or "" if it does."""
         if worth.evidence is not None:
-            return "" if criterion.evidence_holds else "counts once this criterion's evidence holds"
+            return "" if criterion.evidence_holds else f"{WAITING} this criterion's evidence holds"
         passed = [stage.status == "pass" for stage in result.stages]
         if worth.stage:
-            return "" if passed and all(passed[: worth.stage]) else f"counts once stages 1 to {worth.stage} pass"
+            return "" if passed and all(passed[: worth.stage]) else f"{WAITING} stages 1 to {worth.stage} pass"
         tasks = [result.criteria[name] for name, other in self.rubric.criteria.items() if other.evidence is not None]
         if tasks:
             shown = any(task.evidence_holds or task.verdict == "accept" for task in tasks)
-            return "" if shown else "counts once another criterion's evidence holds"
-        return "" if any(passed) or not self.rubric.stages else "counts once a stage passes"
+            return "" if shown else f"{WAITING} another criterion's evidence holds"
+        return "" if any(passed) or not self.rubric.stages else f"{WAITING} a stage passes"
 
 
 Scheme = Scale | Itemised
