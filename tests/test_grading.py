@@ -142,7 +142,7 @@ def test_the_model_submission_is_accepted_under_sandlock(tmp_path):
     copy_submission(tmp_path / "class" / "model")
     assert grade(tmp_path / "class", tmp_path / "out", "--sandbox", "sandlock").returncode == 0
     result = results(tmp_path / "out")["model"]
-    assert (result["schema"], result["sandbox"], result["overall"]) == (1, "sandlock", "accept")
+    assert (result["schema"], result["sandbox"], result["overall"]) == (2, "sandlock", "accept")
     assert list(result["criteria"]) == CRITERIA
 
 

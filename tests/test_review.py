@@ -53,7 +53,7 @@ def page(browser, server):
 
 
 def go(page, key):
-    with page.expect_navigation(timeout=0):
+    with page.expect_navigation(timeout=120_000):
         page.keyboard.press(key)
     return page.title().removeprefix("Review: ")
 
@@ -132,7 +132,8 @@ def test_a_decision_made_since_the_page_was_opened_is_shown_and_not_undone(page,
 def test_a_reviewer_gives_a_number(page, server, out):
     page.goto(f"{server.url}gradient/a")
     page.keyboard.press("p")
-    page.keyboard.type("10\tThe tolerance is not explained.")
+    page.keyboard.type("10")
+    page.fill("[name=comment]", "The tolerance is not explained.")
     go(page, "Control+Enter")
     assert "from 0 to 9" in page.inner_text("[role=alert]")
     page.fill("[name=points]", "6,5")
@@ -206,9 +207,8 @@ def test_pages_show_decisions_on_refused_work_and_those_that_lapsed(page, server
         shown.goto((out / "reports/c.html").as_uri())
         assert "Limits, as decided by Synthetic Reviewer\tnot demonstrated\tlapsed" in shown.inner_text("#changes")
         assert "has no assessment.py" in shown.inner_text("#collector")
-        assert "has no assessment.py" not in shown.inner_text("#boundary") and "Nothing." not in shown.inner_text(
-            "#summary"
-        )
+        assert "has no assessment.py" not in shown.inner_text("#boundary")
+        assert "Read the reviewer's comment." in shown.inner_text("#summary tbody tr >> nth=0")
 
 
 def test_a_review_of_accepts_passes_over_the_rest(out):

@@ -21,6 +21,7 @@ def code_digest(source: bytes) -> str | None:
         return None
     try:
         tree = ast.parse(source)
+        tree.body = [statement for statement in tree.body if not _fetches_a_secret(statement)]
         used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         statements = [part for statement in tree.body for part in _meaningful(statement, used)]
         texts = sorted({json.dumps(_outline(statement)) for statement in statements})
@@ -38,6 +39,14 @@ def _meaningful(statement: ast.stmt, used: set[str]) -> list[ast.stmt]:
             kept = [alias for alias in aliases if (alias.asname or alias.name) in used or alias.name == "*"]
             return [ast.ImportFrom(module, [alias], level) for alias in kept]
     return [] if _does_nothing(statement) else [statement]
+
+
+def _fetches_a_secret(statement: ast.stmt) -> bool:
+    """Whether it is such as `os.environ["KEY"] = userdata.get("KEY")`, whose value is not in the code at all."""
+    match statement:
+        case ast.Assign([ast.Subscript(ast.Attribute(attr="environ"))], ast.Call()):
+            return True
+    return False
 
 
 def _does_nothing(node: object) -> bool:

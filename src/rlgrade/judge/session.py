@@ -66,11 +66,6 @@ class Session:
             self._loaded = self.call("load", f"importing {self.model}", arguments, self.limits.import_seconds)
         return self._loaded
 
-    def missing_import(self) -> Failure | None:
-        """The first import that loading the model had to pass over."""
-        loaded = self.load()
-        return _failure(loaded["missing"], self.places) if "missing" in loaded else None
-
     def call(self, probe: str, call: str, arguments: dict[str, Any], seconds: float) -> Seen:
         """Run a probe. `call` describes it to the learner, and any way in which it goes wrong is a Failure."""
         budget, self.printed = self.limits.submission_seconds, ""
@@ -123,6 +118,12 @@ class SessionPool(Generic[Pooled]):
 
         with local_workers(self.count) as workers:
             yield from workers.executor.map(on_a_free_session, items)
+
+
+def missing_import(session: Session) -> Failure | None:
+    """The first import that loading the model had to pass over."""
+    loaded = session.load()
+    return _failure(loaded["missing"], session.places) if "missing" in loaded else None
 
 
 def _failure(error: Seen, places: dict[str, str]) -> Failure:

@@ -9,6 +9,7 @@ from rlgrade.course import Project
 from rlgrade.judge.check import Check, Run, Subject
 from rlgrade.judge.diagnosis import diagnose, diagnosed, explained
 from rlgrade.judge.failure import Failure, Missing, TimedOut
+from rlgrade.judge.session import missing_import
 from rlgrade.results import Finding, StageResult, StageStatus
 
 PRINTED_LINES = 3
@@ -24,7 +25,7 @@ def run_stages(project: Project, run: Run[Any], last: int, first: int = 1) -> It
     stages = list(enumerate(project.settings.stages[:last], start=1))[first - 1 :]
     try:
         written = set(run.session.load()["written"].texts())
-        missing = run.session.missing_import()
+        missing = missing_import(run.session)
     except Failure as failure:
         _require_library(project, failure)
         skipped = Finding(message=f"Skipped, because {run.session.model} could not be imported.")

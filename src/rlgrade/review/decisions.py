@@ -13,12 +13,16 @@ class OutOfDate(UsageError):
     """The page that the reviewer decided on no longer shows what is stored."""
 
 
+class Regraded(OutOfDate):
+    """The learner was graded again since the page was opened."""
+
+
 def require_current(
     form: Mapping[str, str], machine: CriterionResult | None, earlier: list[Decision], reviewer: str
 ) -> None:
     """Raise OutOfDate if the learner was graded again, or anyone has decided, since the page was opened."""
     if machine is None or form.get("evidence") != machine.digest:
-        raise OutOfDate("This learner was graded again since you opened the page. Look again, then decide.")
+        raise Regraded("This learner was graded again since you opened the page. Look again, then decide.")
     if "decisions_seen" in form:
         is_current = form["decisions_seen"] == str(len(earlier))
     else:  # A program that posts the form need not count them, but cannot undo someone else's.

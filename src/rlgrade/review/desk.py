@@ -67,7 +67,7 @@ class Desk:
         can_rerun = settings.criteria[name].task and stored.status == "graded"
         result = stored if stored.status == "error" else store.with_decisions(self.out, stored)
         listings, code_problem = self._code(name, stored, rubric)
-        defaults = {"problem": None, "rerun": None, "typed": request.form}
+        defaults = {"problem": None, "rerun": None, "typed": request.form, "sent_back": False}
         return self.pages.with_script(
             "review",
             criteria=settings.criteria,

@@ -12,7 +12,7 @@ from werkzeug.wrappers import Response
 from rlgrade import store
 from rlgrade.course import Project
 from rlgrade.errors import UsageError
-from rlgrade.review.decisions import OutOfDate
+from rlgrade.review.decisions import OutOfDate, Regraded
 from rlgrade.review.desk import Desk
 from rlgrade.sandbox.backends import Backend
 from rlgrade.sandbox.watchdog import CANCELLED
@@ -70,9 +70,11 @@ def application(desk: Desk, token: str) -> Flask:
             desk.decide(name, learner)
         except OutOfDate as error:  # The stored verdict is shown, and only what was written is kept.
             kept = {"comment": comment} if (comment := request.form.get("comment")) else {}
-            return desk.page(name, learner, problem=str(error), typed=kept), 400
+            # With the cursor in the comment, one more press of `c` cannot undo another reviewer's decision.
+            sent_back = bool(kept) or not isinstance(error, Regraded)
+            return desk.page(name, learner, problem=str(error), typed=kept, sent_back=sent_back), 400
         except UsageError as error:
-            return desk.page(name, learner, problem=str(error)), 400
+            return desk.page(name, learner, problem=str(error), sent_back=request.form.get("do") != "rerun"), 400
         except HTTPException:
             raise
         except Exception as error:
