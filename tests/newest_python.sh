@@ -11,5 +11,5 @@ else
   .venv/bin/pip install --quiet uv >&2
   export UV_PYTHON_INSTALL_DIR="$1"
   .venv/bin/uv python install --no-bin "$version" >&2
-  .venv/bin/uv python find --managed-python "$version"
+  .venv/bin/uv python find --system --managed-python "$version"
 fi

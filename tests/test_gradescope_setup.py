@@ -6,6 +6,7 @@ import platform
 import shutil
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 from support import EPISODES, rlgrade, run, write
@@ -29,7 +30,7 @@ def test_setup_takes_the_instructors_python_from_uv_where_the_image_has_none_tha
         (write(tmp_path / "bin", {name: script}) / name).chmod(0o755)
     # uv downloads its Pythons from GitHub, which a test may not reach. So ours lies where uv would have put one.
     managed = f"cpython-{platform.python_version()}-linux-{platform.machine()}-gnu"
-    (write(root / "python", {}) / managed).symlink_to(sys.base_prefix)
+    (write(root / "python" / managed, {}) / "bin").symlink_to(Path(sys.base_prefix, "bin"))
     environment = os.environ | {"PATH": f"{tmp_path / 'bin'}:/usr/bin:/bin", "UV_PYTHON_DOWNLOADS": "never"}
     run("bash", root / "source/setup.sh", env=environment)
     assert (root / "uv/bin/uv").exists()

@@ -3,55 +3,52 @@
 import os
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import IO
 
 PREFIX = "rlgrade-"
-# Made once the folder is locked, so that a folder which is only just being made is never taken for an abandoned one.
-MARK = ".remove-when-unlocked"
+# Empty until its owner holds its lock, so that a folder which is only just being made is not taken for abandoned.
+LOCK = ".in-use"
+_SWEEPING = threading.Lock()
 
 
 @contextmanager
 def temporary_folder() -> Iterator[Path]:
     """A new folder, locked while it is in use. The lock cannot outlive the process."""
-    _remove_abandoned(tempfile.gettempdir())
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=PREFIX, ignore_cleanup_errors=True)))
-        if stack.enter_context(_locked(folder)):
-            (folder / MARK).touch()
-        yield folder.resolve()
+    with _SWEEPING:
+        _remove_abandoned(tempfile.gettempdir())
+    with (
+        tempfile.TemporaryDirectory(prefix=PREFIX, ignore_cleanup_errors=True) as folder,
+        Path(folder, LOCK).open("wb", buffering=0) as lock,
+    ):
+        if _take(lock):
+            lock.write(b"locked")
+        yield Path(folder).resolve()
 
 
-@contextmanager
-def _locked(folder: Path) -> Iterator[bool]:
-    """Whether the lock could be taken. Windows and some network drives cannot lock a folder."""
-    with ExitStack() as stack:
-        taken = False
-        with suppress(ImportError, OSError):
-            if sys.platform != "win32":
-                import fcntl
-
-                descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-                stack.callback(os.close, descriptor)
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                taken = True
-        yield taken
+def _take(lock: IO[bytes]) -> bool:
+    """Whether the lock could be taken. On Windows it never can, so nothing is removed there."""
+    with suppress(OSError):
+        if sys.platform != "win32":
+            os.lockf(lock.fileno(), os.F_TLOCK, 0)
+            return True
+    return False
 
 
 @cache
 def _remove_abandoned(parent: str) -> None:
-    """Once in each process, remove the marked folders that nobody has locked."""
-    for folder in Path(parent).glob(f"{PREFIX}*"):
-        with suppress(OSError):
-            if (folder / MARK).exists():
-                with _locked(folder) as taken:
-                    if taken:
-                        _remove(folder)
+    """Remove the folders whose lock nobody holds. This runs before our first: a process can take its own locks."""
+    for file in Path(parent).glob(f"{PREFIX}*/{LOCK}"):
+        with suppress(OSError), file.open("r+b") as lock:
+            if file.stat().st_size and _take(lock):
+                _remove(file.parent)
 
 
 def _remove(folder: Path) -> None:
     # Moved into a temporary folder, whose clean-up also copes with what a submission has made read-only.
-    with tempfile.TemporaryDirectory(prefix=PREFIX, dir=folder.parent, ignore_cleanup_errors=True) as bin_folder:
-        folder.rename(Path(bin_folder, folder.name))
+    with tempfile.TemporaryDirectory(prefix=PREFIX, dir=folder.parent, ignore_cleanup_errors=True) as holder:
+        folder.rename(Path(holder, folder.name))

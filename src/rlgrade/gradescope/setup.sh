@@ -20,8 +20,8 @@ else
   python3 -m pip install --target "$root/uv" uv
   # Beside the autograder, because the unprivileged user cannot read root's home.
   export UV_PYTHON_INSTALL_DIR="$root/python"
-  "$root/uv/bin/uv" python find --managed-python "$version" || "$root/uv/bin/uv" python install --no-bin "$version"
-  python="$("$root/uv/bin/uv" python find --managed-python "$version")"
+  "$root/uv/bin/uv" python find --system --managed-python "$version" || "$root/uv/bin/uv" python install --no-bin "$version"
+  python="$("$root/uv/bin/uv" python find --system --managed-python "$version")"
 fi
 command -v bwrap || (apt-get update && apt-get install -y bubblewrap) || echo "Going on without bubblewrap."
 "$python" -m venv "$root/venv"
