@@ -24,10 +24,10 @@ def out(graded, tmp_path):
     return shutil.copytree(graded, tmp_path, dirs_exist_ok=True) / "out"
 
 
-def change(edit):
+def change(edit, part="criteria"):
     def damage(file):
         content = json.loads(file.read_bytes())
-        edit(content["criteria"])
+        edit(content[part])
         file.write_text(json.dumps(content))
 
     return damage
@@ -39,6 +39,10 @@ DAMAGE = {
     "not UTF-8": lambda file: file.write_bytes(file.read_bytes().replace(b"Four", b"F\xf6ur")),
     "a criterion added": change(lambda criteria: criteria.update(bonus=criteria["limits"])),
     "a criterion removed": change(lambda criteria: criteria.pop("boundary")),
+    "a stage removed": change(lambda stages: stages.pop(), "stages"),
+    "a misspelt key": change(
+        lambda criteria: criteria["limits"].update(claim_held=criteria["limits"].pop("claims_held"))
+    ),
     "a preview's verdict": change(lambda criteria: criteria["limits"].update(verdict="ready")),
 }
 

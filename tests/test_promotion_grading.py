@@ -90,3 +90,12 @@ def test_the_next_step_packs_the_folder_that_was_previewed(tmp_path):
     step = rlgrade("assess", "--submission", folder).stdout.splitlines()[-1]
     assert rlgrade(*shlex.split(step.split("`")[1])[1:]).returncode == 0
     assert (folder / "policy-promotion.zip").is_file()
+
+
+def test_pack_repeats_a_failed_stage_that_no_evidence_rests_on(tmp_path):
+    folder = copy_submission(tmp_path, PROMOTION.model_submission)
+    with (folder / "my_model.py").open("a") as file:
+        file.write("\n\ndef rollback_target(*arguments):\n    return 0\n")
+    assert rlgrade("assess", PROMOTION.name, "--submission", folder).returncode == 1
+    done = rlgrade("pack", PROMOTION.name, "--submission", folder)
+    assert done.returncode == 1 and "! The last preview of binding said incomplete. Pass stage 5" in done.stdout

@@ -156,6 +156,15 @@ def test_a_pool_of_processes_that_the_preview_runs_is_run_at_grading(tmp_path, b
     assert points(tmp_path) == {"pool": "100"}
 
 
+def test_pack_names_what_works_here_and_would_not_at_grading(tmp_path):
+    source = f"from probes import lab\nFIGURE = '/content/figure.png'\n{ASSESSMENT}"
+    folder = write(tmp_path, WHOLE | {"assessment.py": source, "project.toml": "", "probes/lab.py": ""})
+    assert rlgrade("assess", EPISODES.name, "--submission", folder).returncode == 0
+    done = rlgrade("pack", EPISODES.name, "--submission", folder)
+    assert done.returncode == 1 and "! Your code imports probes/lab.py, which is not packed" in done.stdout
+    assert "assessment.py, line 2 names a path outside your folder" in done.stdout
+
+
 def test_previewing_one_task_keeps_the_others_on_the_page(tmp_path):
     def states(*flags):
         rlgrade("assess", EPISODES.name, "--submission", tmp_path, *flags)

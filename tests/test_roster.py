@@ -64,6 +64,11 @@ def test_any_name_survives_any_separator(tmp_path_factory, names, separator):
         ("Name,SID\nA,7\nB,8.0", [("Gradescope", "007", "x"), ("Gradescope", "8", "y")], ["0", "1"]),
         ("identifier,github_username\nA,one\nB,X-one", [("", "lab-x-one", "x"), ("", "lab-one", "y")], ["1", "0"]),
         ("ID;Vollständiger Name;a;b;c;d\nTeilnehmer/in5;A;;;;", [("Moodle", "5", "x")], ["0"]),
+        (
+            "Full name,Identifier,a,b,c,d\nA,Participant 5\nB,Participant 6\nTotal",
+            [("Moodle", "6", "x")],
+            [None, "0", None],
+        ),
         ('Name,Email\n"One, Learner",a\nB,b', [("Moodle", "5", "Learner One")], ["0", None]),
         ("Name,Email\nSame,a\nSame,b", [("Moodle", "5", "Same")], [None, None]),
         ("Name,ID\nSame,1", [("Canvas", "2", "Same")], [None]),

@@ -33,6 +33,10 @@ def read_learner(out: Path, batch: Batch, learner: str, kind: type[Result] = Res
     if result.status != "error" and result.criteria.keys() != batch.criteria.keys():
         found, wanted = ", ".join(result.criteria) or "none", ", ".join(batch.criteria)
         raise store.Damaged(f"{file} has the criteria {found}, and the class has {wanted}. {store.MEND_RESULT}")
+    if result.status == "graded" and batch.rubric:
+        numbers, count = [stage.stage for stage in result.stages], len(batch.rubric.stages)
+        if numbers != list(range(1, count + 1)):
+            raise store.Damaged(f"{file} has the stages {numbers}, and the class has {count}. {store.MEND_RESULT}")
     for decision in store.load_review(out, learner).decisions:
         if decision.criterion not in batch.criteria:
             about = f"a decision on {decision.criterion!r}, which is none of {', '.join(batch.criteria)}"

@@ -1,4 +1,4 @@
-"""Keeping the other tasks on the preview's page when one task is run alone."""
+"""The last preview of each task: for the page when one task is run alone, and for `pack`."""
 
 import hashlib
 import json
@@ -37,6 +37,17 @@ def with_earlier_tasks(project: Project, folder: Path, result: Result, cells: di
             next_step = f"Your files changed after this was previewed. Run the preview of task {number} again."
             criteria[name] = criterion.model_copy(update={"verdict": "incomplete", "next_step": next_step})
     return whole.model_copy(update={"criteria": criteria, "overall": overall(criteria)})
+
+
+def not_ready(project: Project, folder: Path, submission: Submission) -> list[str]:
+    """What the last preview held against each criterion whose files have not changed since."""
+    return [
+        f"The last preview of {name} said {criterion.verdict}. {criterion.next_step}"
+        for name, criterion in _load(project, folder).items()
+        if name in project.settings.criteria
+        and criterion.verdict != "ready"
+        and criterion.digest == _inputs_digest(project, submission, name)
+    ]
 
 
 def _load(project: Project, folder: Path) -> dict[str, CriterionResult]:

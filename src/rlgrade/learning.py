@@ -99,13 +99,15 @@ def assess(project: Project, submission: Path, task: str | None, cells: Cells | 
 
 
 def pack(project: Project, folder: Path, out: Path | None, cells: Cells | None = None) -> int:
-    from rlgrade import packing
+    from rlgrade import earlier_previews, packing
 
     out = out or folder / f"{project.name}.zip"
     if out.suffix.lower() != ".zip" or out.is_dir():
         raise UsageError(f"--out {out} should be a file whose name ends in .zip.")
     submission = own_submission(folder, project)
     gaps, files = packing.gaps(project, submission), packing.own_files(folder, submission)
+    gaps += packing.unpacked_sources(project, submission, files)
+    gaps = gaps or earlier_previews.not_ready(project, folder, submission)
     if cells is not None:
         run = own_submission(folder, project, cells).files
         if any(source_digest(run[f]) != source_digest(submission.files.get(f, b"")) for f in project.code_files):

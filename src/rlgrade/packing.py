@@ -1,5 +1,6 @@
 """What goes into a learner's zip, and what it lacks. Nothing is run."""
 
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from rlgrade import workbook
@@ -46,6 +47,17 @@ def gaps(project: Project, submission: Submission) -> list[str]:
         except Failure as failure:
             found.append(failure.summary)
     return list(dict.fromkeys(found))
+
+
+def unpacked_sources(project: Project, submission: Submission, packed: Files) -> list[str]:
+    """A line for each file that the evidence was made with and that the zip leaves out."""
+    used: set[str] = set()
+    with suppress(Failure):
+        evidence = read_evidence(submission.files, project.name)
+        for entry in filter(None, map(evidence.entry, project.settings.criteria)):
+            used |= entry.sources.keys() & submission.handed_in.keys()
+    advice = "Copy what you need of it into a file of your own."
+    return [f"Your code imports {name}, which is not packed. {advice}" for name in sorted(used - packed.keys())]
 
 
 def _evidence_gaps(project: Project, submission: Submission) -> list[str]:

@@ -1,4 +1,4 @@
-"""What works on a learner's own machine and would not at grading: other packages, and a newer Python's syntax."""
+"""What works on a learner's own machine and would not at grading: other packages, other folders, newer syntax."""
 
 import ast
 import io
@@ -17,7 +17,8 @@ from rlgrade.magics import UNPARSABLE
 
 OLDEST_PYTHON = (3, 11)
 # Spares most submissions a look through every installed package.
-SURELY_THERE = {"jax", "matplotlib", "numpy", "rlgrade", "rlkit", "scipy", "my_model", "assessment"}
+SURELY_THERE = {"jax", "matplotlib", "numpy", "rlgrade", "rlgrade_probes", "rlkit", "scipy", "my_model", "assessment"}
+_OUTSIDE_PATH = re.compile(r"/(home|Users|content|tmp|mnt|root|kaggle)(/|$)|[A-Z]:[\\/]|~/|\.\.[\\/]")
 
 
 def foreign_packages(project: Project, submission: Submission) -> dict[str, str]:
@@ -40,9 +41,13 @@ def warnings(project: Project, submission: Submission) -> list[str]:
         for package, file in foreign_packages(project, submission).items()
     ]
     for file in _graded_modules(project, submission):
-        if line := _line_with_newer_syntax(submission.files[file]):
-            place = submission.places.get(f"{file}, line {line}", f"{submission.origins.get(file, file)}, line {line}")
-            lines.append(f"{place} has syntax that Python 3.11 lacks. Rewrite it, unless your instructor's is newer.")
+        source = submission.files[file]
+        if line := _line_with_newer_syntax(source):
+            advice = "Rewrite it, unless your instructor's is newer."
+            lines.append(f"{submission.place_of(file, line)} has syntax that Python 3.11 lacks. {advice}")
+        if line := _line_with_outside_path(source):
+            advice = "Grading cannot reach it. Use a path inside your folder, or the module tempfile."
+            lines.append(f"{submission.place_of(file, line)} names a path outside your folder. {advice}")
     return lines
 
 
@@ -85,6 +90,14 @@ def _course_modules(project: Project) -> set[str]:
 
 def _normalised(package: str) -> str:
     return re.sub(r"[-_.]+", "-", package).lower()
+
+
+def _line_with_outside_path(source: bytes) -> int | None:
+    with suppress(*UNPARSABLE):
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str) and _OUTSIDE_PATH.match(node.value):
+                return node.lineno
+    return None
 
 
 def _line_with_newer_syntax(source: bytes) -> int | None:

@@ -134,7 +134,7 @@ class CriterionResult(BaseModel):
     that are about a claim, by its id: they can give the answer key away.
     """
 
-    model_config = ConfigDict(validate_assignment=True)
+    model_config = ConfigDict(validate_assignment=True, extra="forbid")
     title: str
     verdict: Verdict | Readiness
     findings: list[Finding] = []

@@ -61,7 +61,9 @@ class ClassRun:
             old = store.load_result(self.out, draft.learner)
             if old is None or old.status == "error" or old.grader != draft.grader:
                 return old
-            if old.criteria.keys() == self.grader.project.settings.criteria.keys():
+            settings = self.grader.project.settings
+            stages = list(range(1, len(settings.stages) + 1)) if old.status == "graded" else []
+            if old.criteria.keys() == settings.criteria.keys() and [one.stage for one in old.stages] == stages:
                 return old
         kept = store.set_aside(self.out, draft.learner)
         self.repairs.append(

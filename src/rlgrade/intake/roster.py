@@ -47,18 +47,21 @@ def read_roster(path: Path, moodle_names: Iterable[str] = ()) -> list[Person]:
     sheet = read_spreadsheet(path, KNOWN_TITLES)
     sheet.header = ["OrgDefinedId" if key(title) == "org defined id" else title for title in sheet.header]
     teams = team_column(sheet, moodle_names)
-    is_worksheet = len(sheet.header) > 5 and all(participant(row[0]) for row in sheet.rows)
-    is_worksheet &= key(sheet.header[0]) in ("identifier", "id") or key(sheet.header[0]) not in KNOWN_TITLES
+    identifier = sheet.column("identifier") or 0
+    participants = [participant(row[identifier]) for row in sheet.rows]
+    first_title = key(sheet.header[identifier])
+    is_worksheet = len(sheet.header) > 5 and 2 * sum(map(bool, participants)) > len(participants)
+    is_worksheet &= first_title in ("identifier", "id") or first_title not in KNOWN_TITLES
     if not is_worksheet and sheet.column(*KNOWN_TITLES - {"section"}) is None:
         raise UsageError(f"{path} has no column for a name or an id, such as Name, ID, Username or Email.")
     people: list[Person] = []
-    for row in sheet.rows:
+    for row, number in zip(sheet.rows, participants, strict=True):
         # Brightspace puts a # before each id, to keep it text.
         ids = {title: cell for title in IDS if (cell := _cell(sheet, row, title).removeprefix("#"))}
         parts = f"{_cell(sheet, row, *FIRST_NAME)} {_cell(sheet, row, *LAST_NAME)}".strip()
         name = _cell(sheet, row, *FULL_NAME) or parts
-        if is_worksheet:
-            ids["participant"], name = str(participant(row[0])), name or row[1].strip()
+        if is_worksheet and number:
+            ids["participant"], name = number, name or row[1].strip()
         if (name or ids) and key(name) not in NOT_PEOPLE:
             section, team = _cell(sheet, row, "section"), "" if teams is None else row[teams].strip()
             people.append(Person(name=name or next(iter(ids.values())), ids=ids, section=section, team=team))

@@ -55,7 +55,12 @@ class Submission:
         if candidate.name != file or candidate.from_notebook:
             self.origins[file] = candidate.name
 
+    def place_of(self, file: str, line: int) -> str:
+        """Where a line of a graded file is in what was handed in."""
+        return self.places.get(f"{file}, line {line}", f"{self.origins.get(file, file)}, line {line}")
+
     def guess(self, note: str) -> None:
+        """Note a choice between files, for the instructor as well."""
         self.notes.append(note)
         self.guesses.append(note)
 

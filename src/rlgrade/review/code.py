@@ -42,9 +42,7 @@ def listings(submission: Submission, result: Result, rubric: Rubric, criterion: 
     for function, usual_file, is_at_fault in wanted:
         for file in sorted(sources, key=lambda name: name != usual_file):
             if span := _definition(sources[file], function):
-                place = submission.places.get(
-                    f"{file}, line {span.start}", f"{_called(submission, file)}, line {span.start}"
-                )
+                place = submission.place_of(file, span.start)
                 found.append(Listing(f"{function}, in {place}", _html(sources[file], span, marked[file]), is_at_fault))
                 break
     shows_the_fault = any(listing.is_at_fault for listing in found)
@@ -64,10 +62,6 @@ def _sources(submission: Submission) -> dict[str, str]:
         name: submission.files[name][: MAX_SHOWN_KB * 1024].decode("utf-8-sig", "replace") for name in names[:MAX_FILES]
     }
     return {name: text.replace("\r\n", "\n").replace("\r", "\n") for name, text in texts.items()}
-
-
-def _called(submission: Submission, file: str) -> str:
-    return submission.origins.get(file, file)
 
 
 def _title(submission: Submission, file: str) -> str:
