@@ -46,6 +46,10 @@ class Candidates:
             except ValueError as error:
                 self.unreadable[name] = str(error)
 
+    def has_only_exact_name(self, file: str) -> bool:
+        """Whether the one file with a fitting name is `file` itself, and can be graded as it is."""
+        return [name for name in self.names if fits(name, file)] == [file] and file not in self.notebooks
+
     def named_like(self, file: str, chosen: Files) -> list[Candidate]:
         """The files called `file` or a variation of it. `chosen` is what is graded so far."""
         names = [name for name in self.names if fits(name, file)]

@@ -115,8 +115,10 @@ def _is_written_in_own_file(submission: Submission, project: Project, file: str)
 
 def _choose(submission: Submission, candidates: Candidates, file: str) -> None:
     """Take the most complete file with a fitting name. Only if none has any work in it, take one by its content."""
-    by_name = candidates.named_like(file, submission.files)
     by_content = candidates.named_otherwise(file, submission.files)
+    if not by_content and candidates.has_only_exact_name(file):
+        return  # The usual case, in which nothing has to be read.
+    by_name = candidates.named_like(file, submission.files)
     ranked = [*by_name, *by_content] if by_name and by_name[0].completeness else [*by_content, *by_name]
     if not ranked:
         return
