@@ -144,6 +144,19 @@ def test_of_two_notebooks_the_more_complete_is_graded_and_of_equals_the_workbook
     assert read(tmp_path, {"workbook.ipynb": notebook(SOLUTION.replace("GOAL", "END"))}).notebook == "workbook.ipynb"
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["def reset(key): return 1", "def make(): return lambda key: 2", "reset = make()", "reset = [reset][0]"],
+        ["from math import gamma", "gamma = 2", "def reset(key): return gamma"],
+    ],
+)
+def test_a_name_that_is_replaced_on_purpose_stays_replaced(cells):
+    names = {}
+    exec(workbook.extract(PROJECT, "n", dict(enumerate(cells))).files["my_model.py"], names)
+    assert names["reset"](0) == 2
+
+
 def test_files_that_run_each_other_are_read_once(tmp_path):
     files = {"a.ipynb": notebook("%run b.ipynb", STAGE_ONE), "b.ipynb": notebook("%run a.ipynb", "%run missing.py")}
     assert b"def step" in read(tmp_path, files).files["my_model.py"]

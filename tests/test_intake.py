@@ -1,3 +1,4 @@
+import json
 import os
 import stat
 import zipfile
@@ -7,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import PROJECT, REPORT, SOLUTION, STAGE_ONE, TEMPLATE, notebook, write, zipped
 
+from rlgrade.audit.samples import complete
 from rlgrade.intake import Refused, read_submission
 from rlgrade.intake.names import learner_id
 from rlgrade.sandbox.limits import Limits
@@ -161,9 +163,40 @@ def test_of_several_folders_the_most_complete_is_graded(tmp_path, early):
     assert found.files["my_model.py"] == SOLUTION.encode() and "The code in final/ is graded" in found.warnings[0]
 
 
-def test_a_zip_beside_unfinished_code_is_pointed_out(tmp_path):
-    assert "work.zip was not opened" in read(write(tmp_path, {"my_model.py": STAGE_ONE, "work.zip": ""})).warnings[0]
-    assert read(write(tmp_path, {"my_model.py": SOLUTION})).warnings == []
+WHOLE = complete(PROJECT)
+CORRECTED = {"report.md": REPORT.replace("Four cells", "Just four cells").encode()}
+OTHER_MODEL = {"my_model.py": SOLUTION.replace("GOAL", "END").encode()}
+EARLY_EVIDENCE = json.dumps({"project": PROJECT.name, "tasks": {"boundary": {}}})
+
+
+@pytest.mark.parametrize(
+    ("beside", "replaced", "is_a_guess"),
+    [
+        ({"my_model.py": SOLUTION}, {}, False),
+        ({"my_model.py": STAGE_ONE}, {}, True),
+        (OTHER_MODEL, {}, True),
+        ({"lab.ipynb": notebook(SOLUTION)}, {}, True),
+        ({"protocol.toml": WHOLE["protocol.toml"].replace(b"9004", b"9005")}, {}, True),
+        (CORRECTED, CORRECTED, True),
+        ({"z.zip": zipped(WHOLE | OTHER_MODEL | {"evidence.json": EARLY_EVIDENCE})}, {}, True),
+    ],
+    ids=["copy", "early", "without evidence", "notebook", "protocol", "corrected report", "earlier zip"],
+)
+def test_a_whole_zip_is_graded_whatever_lies_beside_it_and_a_correction_joins_it(
+    tmp_path, beside, replaced, is_a_guess
+):
+    found = read(write(tmp_path, {"work.zip": zipped(WHOLE)} | beside))
+    assert {name: found.files[name] for name in WHOLE} == WHOLE | replaced and bool(found.warnings) == is_a_guess
+
+
+def test_a_loose_model_that_is_further_on_takes_the_rest_from_the_zip(tmp_path):
+    found = read(write(tmp_path, {"work.zip": zipped(WHOLE | {"my_model.py": STAGE_ONE}), "my_model.py": SOLUTION}))
+    assert {name: found.files[name] for name in WHOLE} == WHOLE
+
+
+def test_a_zip_past_a_limit_does_not_cost_the_code_beside_it(tmp_path):
+    found = read(write(tmp_path, {"my_model.py": STAGE_ONE, "data.zip": zipped({"zeros": bytes(2**21)})}))
+    assert list(found.files) == ["my_model.py"] and "limit of 1 MB" in found.warnings[0]
 
 
 BLANK_REPORT = (PROJECT.template / "report.md").read_text("utf-8")

@@ -196,7 +196,7 @@ def test_pages_show_decisions_on_refused_work_and_those_that_lapsed(page, server
         page.keyboard.type(f"{key}Seen in person.")
         go(page, "Control+Enter")
     edit(out.parent / "class/c/report.md", "Four cells", "Just four cells")
-    grade(out.parent / "class", out)
+    assert "Review again: c: the evidence changed under limits." in grade(out.parent / "class", out).stdout
     with browser.new_page() as shown:
         shown.goto((out / "index.html").as_uri())
         shown.fill("#search", "77")

@@ -45,6 +45,7 @@ def with_markdown_cell():
 
 RIGHT = {
     "comprehension": book("[0 for mean_interval in range(3)]"),
+    "leftovers": book(TEMPLATE, "failures = count_failures([])", "for cause_of in CAUSES: pass", "json = {}"),
     "shell-command": book(imports=f"! pip install scipy\n{IMPORTS}"),
     "colab-secret": book(COLAB),
     "run-helper": book("%run helpers.py", functions=[cell for cell in FUNCTIONS if cell != HELPER])

@@ -53,6 +53,7 @@ def test_the_template_the_settings_and_the_key_name_the_same_claims():
         lambda text: text.replace("Explanation: ", ""),
         lambda text: text.replace("Explanation: ", "Explanation:\n```python\n# B2 is a comment\n```\n#### Why\n"),
         lambda text: text.replace("Explanation: ", "Explanation: ```\nx = 1\n```\n"),
+        lambda text: text.replace("Explanation: ", "Explanation:\n\n### Evidence\n"),
         lambda text: text.replace("Explanation: ", "Explanation:\n#1 reason: "),
         lambda text: re.sub(r"(?m)^### (\w\d)\.(.*)", r"## **\1:\2**", text),
     ],

@@ -22,7 +22,7 @@ from rlgrade.points.rubric import build_rubric, current_rubric
 from rlgrade.render.pages import Pages
 from rlgrade.render.terminal import progress_bar
 from rlgrade.replay import as_graded
-from rlgrade.results import Batch, Person, PointOptions, Summary, printable
+from rlgrade.results import Batch, Person, PointOptions, Result, Summary, printable
 from rlgrade.sandbox.backends import Backend, Sandbox, choose
 
 RESUME = "Finished results are kept, and the same command grades the rest."
@@ -111,6 +111,8 @@ def _grade_and_tell(run: ClassRun, download: Download, pool: Pool, batch: Batch)
             elif not result.has_code:
                 remarks.append(f"No {MODEL} to run: {result.label}: {', '.join(list(result.files)[:5]) or 'no files'}")
             remarks += [f"Look at {result.label}: {warning}" for warning in result.warnings]
+            if is_new and (lapsed := _lapsed_decisions(run.out, result)):
+                remarks.append(f"Review again: {result.label}: the evidence changed under {', '.join(lapsed)}.")
             advance()
     tally = ", ".join(f"{count} {outcome.replace('_', ' ')}" for outcome, count in sorted(counts.items()))
     confinement = ", run WITHOUT a sandbox" if "none" in backends else f", run in {' and '.join(sorted(backends))}"
@@ -123,6 +125,12 @@ def _grade_and_tell(run: ClassRun, download: Download, pool: Pool, batch: Batch)
     if counts["error"]:
         _say("An error is a failure of the grader and carries no verdict. Remove its cause and grade again.")
     return counts["error"]
+
+
+def _lapsed_decisions(out: Path, result: Result) -> list[str]:
+    with suppress(store.Damaged):  # That is reported with the class page.
+        return [name for name, criterion in store.with_decisions(out, result).criteria.items() if criterion.flagged]
+    return []
 
 
 def dry_run(project: Project, path: Path, out: Path | None, roster: Path | None) -> int:

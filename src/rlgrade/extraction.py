@@ -7,8 +7,9 @@ import ast
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from symtable import SymbolTable
 
@@ -16,7 +17,17 @@ from rlgrade.magics import UNPARSABLE, as_python, file_run_by
 from rlgrade.scopes import inner_globals, symbols_of
 from rlgrade.worker.learner import outline
 
-__all__ = ["SEPARATOR", "UNPARSABLE", "WHOLE_FILE", "Statement", "module", "needed", "statements", "written"]
+__all__ = [
+    "SEPARATOR",
+    "UNPARSABLE",
+    "WHOLE_FILE",
+    "Statement",
+    "module",
+    "needed",
+    "statements",
+    "without_leftovers",
+    "written",
+]
 # Digests ignore the order of what this separates, because running a cell again moves it in the kernel's history.
 SEPARATOR = "\n# The next statement of the notebook:\n"
 MAX_STEPS = 200_000
@@ -75,6 +86,45 @@ def statements(cells: dict[str, str], cells_run_by: Callable[[str], dict[str, st
         if one.binds <= one.now:  # `table.append(x)` changes the table, and `numpy.mean(x)` does not change NumPy.
             one.binds -= modules
     return found
+
+
+def without_leftovers(found: list[Statement], exercises: Container[str]) -> list[Statement]:
+    """The statements, in which a stub or an experiment no longer replaces an earlier function or import by accident.
+
+    `exercises` are the template's functions, whose results are data.
+    """
+    # The names that are functions, classes or imports just now, and whether each one could also be a constant.
+    definitions: dict[str, bool] = {}
+    cleaned = []
+    for one in found:
+        if clashes := one.binds & definitions.keys():
+            from_experiments, literals = _names_given_data(one.text, exercises)
+            accidents = one.stubs | from_experiments | {name for name in literals & clashes if not definitions[name]}
+            one = replace(one, binds=one.binds - (clashes & accidents))
+        for name in one.binds:
+            definitions.pop(name, None)
+        if one.text.startswith(("def ", "class ", "@", "import ", "from ")):
+            definitions |= dict.fromkeys(one.binds - one.stubs, one.text.startswith("from "))
+        cleaned.append(one)
+    return cleaned
+
+
+def _names_given_data(text: str, exercises: Container[str]) -> tuple[set[str], set[str]]:
+    """The names that a statement gives a loop's items or an exercise's result, and those that it gives a literal."""
+    with suppress(*UNPARSABLE):
+        match ast.parse(text).body[0]:
+            case ast.For(target):
+                return _assigned_names(target), set()
+            case ast.Assign([target], ast.Call(ast.Name(function))) if function in exercises:
+                return _assigned_names(target), set()
+            case ast.Assign([target], ast.Constant() | ast.List() | ast.Dict() | ast.ListComp()):
+                return set(), _assigned_names(target)
+    return set(), set()
+
+
+def _assigned_names(target: ast.expr) -> set[str]:
+    """`table[key] = ...` changes the table, and assigns no name."""
+    return {node.id for node in ast.walk(target) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
 
 
 def written(found: list[Statement]) -> set[str]:

@@ -88,7 +88,8 @@ def extract(
                     return {f"%run {file}, {place}".removesuffix(", "): text for place, text in theirs.items()}
         return {}
 
-    found, result = extraction.statements(cells, cells_run_by), StandIn()
+    exercises = [function for file in project.code_files for function in to_write(project, file)]
+    found, result = extraction.without_leftovers(extraction.statements(cells, cells_run_by), exercises), StandIn()
     model = list(template_names(project, MODEL))
     for file, imported in zip(project.code_files, ([], model), strict=False):
         if always or extraction.written(found) & set(to_write(project, file)):

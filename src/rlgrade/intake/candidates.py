@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from rlgrade import magics, workbook
-from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, REPORT, Project
+from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, PROTOCOL, REPORT, Project
 from rlgrade.intake.completeness import completeness, functions_defined
 from rlgrade.intake.names import fits, is_notebook
 from rlgrade.intake.nodes import Refused
 from rlgrade.judge.evidence import Entry, read_evidence
 from rlgrade.judge.failure import Failure
+from rlgrade.judge.protocol import read_table, table_digest
 from rlgrade.sandbox.launch import Files
 
 MAX_NOTEBOOKS = MAX_COPIES = 20
@@ -112,7 +113,17 @@ class Candidates:
             return sum(not entry.changed_code(chosen) for entry in self._entries(candidate.content))
         evidence = [self.handed_in[name] for name in self.names if fits(name, EVIDENCE)][:MAX_COPIES]
         entries = [entry for content in evidence for entry in self._entries(content)]
+        if file == PROTOCOL:
+            tables = self._table_digests(candidate.content)
+            return sum(entry.protocol in tables and not entry.changed_code(chosen) for entry in entries)
         return sum(entry.was_made_from(file, candidate.content) for entry in entries)
+
+    def _table_digests(self, protocol: bytes) -> set[str]:
+        digests = set()
+        for name in self.project.settings.criteria:
+            with suppress(Failure):
+                digests.add(table_digest(read_table({PROTOCOL: protocol}, name)))
+        return digests
 
     def _entries(self, content: bytes) -> list[Entry]:
         if content not in self._evidence:

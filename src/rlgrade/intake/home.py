@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from rlgrade.course import MODEL, SUBMISSION_FILES, Project
-from rlgrade.intake.completeness import model_completeness
+from rlgrade.intake.completeness import completeness, model_completeness
 from rlgrade.intake.names import fits, is_notebook
 from rlgrade.intake.nodes import Node, Refused
 
@@ -16,23 +16,30 @@ _SOUNDS_OLD = re.compile(r"\b(old|backup|bak|draft|archive|previous)\b", re.IGNO
 
 
 def most_complete_first(files: dict[PurePosixPath, Node], project: Project) -> list[PurePosixPath]:
-    """If several folders have a model or a notebook: those with work in it, the one to grade first."""
-    models = [path for path in files if (fits(path.name, MODEL) or is_notebook(path.name)) and _is_own(path, project)]
+    """If several folders have a model or a notebook: the one to grade, and then those with other work in them."""
+    models = [path for path in files if (fits(path.name, MODEL) or is_notebook(path.name)) and is_own(path, project)]
     if len({path.parent for path in models}) < 2:
         return []
     if len(models) > MAX_COMPARED:
         raise Refused(f"It holds more than the limit of {MAX_COMPARED} files that could be {MODEL}.")
-    best: dict[PurePosixPath, tuple[int, bool]] = {}
+    best: dict[PurePosixPath, tuple[int, bool, bytes]] = {}
     for path in models:
-        if written := model_completeness(project, path.name, files[path].read()):
-            best[path.parent] = max(best.get(path.parent, (0, False)), (written, not is_notebook(path.name)))
+        content = files[path].read()
+        if written := model_completeness(project, path.name, content):
+            best[path.parent] = max(
+                best.get(path.parent, (0, False, b"")), (written, not is_notebook(path.name), content)
+            )
 
     def rank(folder: PurePosixPath) -> tuple[int, ...]:
-        expected_files = sum(folder / name in files for name in SUBMISSION_FILES)
+        written, has_model_file, _ = best[folder]
+        others = [name for name in SUBMISSION_FILES if name != MODEL and folder / name in files]
+        the_rest = sum(completeness(project, name, files[folder / name].read()) for name in others)
         is_usual_place = not folder.parts or folder.name == project.name
-        return *best[folder], is_usual_place, expected_files, not _SOUNDS_OLD.search(str(folder).replace("_", " "))
+        sounds_old = bool(_SOUNDS_OLD.search(str(folder).replace("_", " ")))
+        return written, the_rest, has_model_file, is_usual_place, not sounds_old
 
-    return sorted(sorted(best), key=rank)[::-1]
+    ranked = sorted(sorted(best), key=rank)[::-1]
+    return ranked[:1] + [folder for folder in ranked[1:] if best[folder] != best[ranked[0]]]
 
 
 def home_by_names(paths: list[PurePosixPath], project: str) -> PurePosixPath:
@@ -49,7 +56,7 @@ def home_by_names(paths: list[PurePosixPath], project: str) -> PurePosixPath:
     return PurePosixPath()
 
 
-def _is_own(path: PurePosixPath, project: Project) -> bool:
+def is_own(path: PurePosixPath, project: Project) -> bool:
     """Not so for the course's own files, or for work on another of its projects."""
     is_other_project = path.parent.parent.name == "projects" and path.parent.name != project.name
     return not (COURSE_FOLDERS & set(path.parts) or path.parent.name == "lessons" or is_other_project)

@@ -128,11 +128,16 @@ def _choose(submission: Submission, candidates: Candidates, file: str) -> None:
         tell = submission.notes.append if chosen in by_name else submission.guess
         tell(f"{chosen.name} is graded as {file}.")
     copies = [other.name for other in others if other.content == chosen.content]
-    rivals = [other for other in others if other.completeness and other.name not in copies]
+    rivals = [other for other in others if other.completeness and other.name not in copies and not _runs(chosen, other)]
     if copies:
         submission.notes.append(f"{', '.join(copies)} has the same {file} as {chosen.name}.")
     for rival in rivals:
         submission.guess(f"{rival.name} is not used for {file}: {_why_not(rival, chosen, file)}")
+
+
+def _runs(notebook: Candidate, other: Candidate) -> bool:
+    """Whether a notebook's code comes in part from the other file, through `%run`."""
+    return any(f", %run {other.name}," in place for place in notebook.places.values())
 
 
 def _why_not(rival: Candidate, chosen: Candidate, file: str) -> str:

@@ -11,8 +11,9 @@ from pathlib import PurePosixPath
 
 from rlgrade import workbook
 from rlgrade.course import MODEL, SUBMISSION_FILES, Project
-from rlgrade.intake.completeness import completeness, model_completeness
-from rlgrade.intake.home import COURSE_FOLDERS, home_by_names, most_complete_first
+from rlgrade.intake.completeness import completeness
+from rlgrade.intake.gathering import Gathering
+from rlgrade.intake.home import home_by_names, most_complete_first
 from rlgrade.intake.names import fits, is_notebook
 from rlgrade.intake.nodes import Node, Refused, in_zip
 from rlgrade.results import printable
@@ -22,7 +23,6 @@ from rlgrade.sandbox.limits import MB, Limits
 MAX_FOLDER_DEPTH = 24
 MAX_ZIP_DEPTH = 2
 MAX_ZIP_LISTING_MB = 16
-MAX_COMPARED = 5
 
 
 @dataclass
@@ -42,12 +42,26 @@ def unpack(root: Node, project: Project, limits: Limits, search: bool) -> Unpack
     """With `search`, work is also looked for in zips, behind an untouched template, and in other folders."""
     if root.kind != "folder":
         raise Refused(f"The submission is {root.kind}. Hand in ordinary files and folders only.")
+    if not search:
+        return _unpack(root, project, limits, search, beside_code=False)
+    try:
+        return _unpack(root, project, limits, search, beside_code=True)
+    except Refused as cause:  # A bad zip must not cost the code that lies beside it.
+        found = _unpack(root, project, limits, search, beside_code=False)
+        found.guesses.append(f"A zip beside the code was not used. {cause}")
+        found.notes.append(found.guesses[-1])
+        return found
+
+
+def _unpack(root: Node, project: Project, limits: Limits, search: bool, beside_code: bool) -> Unpacked:
+    """Zips are opened if there is no model outside them, and with `beside_code` also if anything else is lacking."""
     with ExitStack() as stack:
         listing = _Listing(limits, stack)
         listing.add(PurePosixPath(), root)
         in_use = _in_use(listing.files, project) if search else sorted(listing.files)
         for _ in range(MAX_ZIP_DEPTH if search else 0):
-            if listing.zips and not any(fits(path.name, MODEL) for path in in_use):
+            has_model = any(fits(path.name, MODEL) for path in in_use)
+            if listing.zips and (not has_model or (beside_code and not _is_whole(listing.files, in_use, project))):
                 listing.open_zips()
                 in_use = _in_use(listing.files, project)
         paths, left_out = sorted(listing.files), listing.left_out
@@ -63,49 +77,26 @@ def unpack(root: Node, project: Project, limits: Limits, search: bool) -> Unpack
             others = ", ".join(f"{folder}/" for folder in folders[1:])
             found.guesses.append(f"The code in {home}/ is graded. That in {others} is no more complete.")
         if search:
-            _gather(found, chosen, {path: listing.files[path] for path in in_use}, home, project)
+            gathering = Gathering(project, home, {path: listing.files[path] for path in in_use}, chosen)
+            gathering.gather()
+            found.notes += gathering.notes
+            found.guesses += gathering.guesses
         for path in set(paths) - set(chosen.values()):
-            replaced = "a more complete copy is graded" if path in in_use else "it is still the template"
-            left_out[str(path)] = replaced if home in path.parents else "it is outside the work's folder"
+            is_inside = home in path.parents
+            left_out[str(path)] = "it is still the template" if is_inside else "it is outside the work's folder"
         left_out |= {str(path): "a zip beside the work, or too deep in others, is not opened" for path in listing.zips}
         found.files = {printable(name): listing.files[path].read() for name, path in chosen.items()}
-        if search and listing.zips and not _has_whole_model(found.files, project):
-            zips = ", ".join(map(str, list(listing.zips)[:MAX_COMPARED]))
-            found.guesses.append(f"{zips} was not opened, and the code beside it is unfinished.")
         found.guesses += listing.damaged
         found.notes += found.guesses
         return found
 
 
-def _has_whole_model(files: Files, project: Project) -> bool:
-    models = [name for name in files if fits(name, MODEL)][:MAX_COMPARED]
-    wanted = len(workbook.to_write(project, MODEL))
-    return any(model_completeness(project, name, files[name]) == wanted for name in models)
-
-
-def _gather(
-    found: Unpacked,
-    chosen: dict[str, PurePosixPath],
-    in_use: dict[PurePosixPath, Node],
-    home: PurePosixPath,
-    project: Project,
-) -> None:
-    """Add to `chosen` what lies elsewhere and is more complete, such as a report that was uploaded beside the zip."""
-    outside = [path for path in in_use if home not in path.parents and not COURSE_FOLDERS & set(path.parts)]
-    for file in SUBMISSION_FILES:
-        others = [path for path in outside if fits(path.name, file)][:MAX_COMPARED]
-        if not others:
-            continue
-        inside = [path for name, path in chosen.items() if fits(name, file) and path in in_use][:MAX_COMPARED]
-        amounts = {path: completeness(project, file, in_use[path].read()) for path in [*inside, *others]}
-        best = max(amounts, key=amounts.__getitem__)  # Of equals, the first: one that is inside.
-        if best in others:
-            chosen[best.name] = best
-            (found.guesses if len(amounts) > 1 else found.notes).append(f"{best} was added to it.")
-        found.guesses += [f"{path} is not used, though it could be {file}." for path in others if path != best]
-    for path in outside:
-        if is_notebook(path.name) and path.parent in home.parents:
-            chosen.setdefault(path.name, path)
+def _is_whole(files: dict[PurePosixPath, Node], in_use: list[PurePosixPath], project: Project) -> bool:
+    """Whether one folder has every expected file, with all of the model's functions written."""
+    homes = [path.parent for path in in_use if path.name == MODEL]
+    if len(homes) != 1 or not all(homes[0] / name in in_use for name in project.files):
+        return False
+    return completeness(project, MODEL, files[homes[0] / MODEL].read()) == len(workbook.to_write(project, MODEL))
 
 
 def _in_use(files: dict[PurePosixPath, Node], project: Project) -> list[PurePosixPath]:

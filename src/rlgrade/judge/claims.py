@@ -37,7 +37,7 @@ def read_sections(text: str, ids: set[str] | None = None) -> dict[str, Section]:
         heading = None if fenced else _HEADING.fullmatch(line)
         if heading and (name := (heading[2] or "").upper()) and (ids is None or name in ids):
             section = sections[name] = Section(heading[3].strip(), len(heading[1]), repeated=name in sections)
-        elif heading and section and len(heading[1]) <= section.level:
+        elif heading and section and len(heading[1]) <= section.level and not _opens_answer(section, len(heading[1])):
             section = None
         elif section is None:
             continue
@@ -101,6 +101,11 @@ def _explanation(asked: Section, given: Section | None) -> str:
     template = {line.strip() for line in asked.question}
     lines = given.answer or [line for line in given.question if line.strip() not in template]
     return "\n".join(lines).strip()
+
+
+def _opens_answer(section: Section, level: int) -> bool:
+    """Whether a heading of this level is the learner's own, as the first thing after "Explanation:"."""
+    return level == section.level and section.answer is not None and not any(map(str.strip, section.answer))
 
 
 def _is_fence(line: str) -> bool:
