@@ -140,12 +140,7 @@ def load_results(out: Path, kind: type[Result] = Result) -> Iterator[Result]:
 
 def retire(out: Path, result: Result) -> None:
     """Keep a result that is about to be replaced."""
-    earlier = last_retired(out, result.learner)
-    if earlier is None or (earlier.graded_at, earlier.files, earlier.criteria) != (
-        result.graded_at,
-        result.files,
-        result.criteria,
-    ):
+    if last_retired(out, result.learner) != result:
         save(out / "history" / result.learner / f"{_last_number(out, result.learner) + 1}.json", result)
 
 
@@ -214,13 +209,10 @@ def _list_lapsed_decisions(result: Result) -> None:
         return
     result.changes = result.changes.model_copy(deep=True)
     for name, criterion in result.criteria.items():
-        decision = criterion.decision
-        if (
-            not decision
-            or not criterion.flagged
-            or result.changes.digests.get(name, decision.evidence) != decision.evidence
-        ):
+        if not (decision := criterion.decision) or not criterion.flagged:
             continue
+        if result.changes.digests.get(name, decision.evidence) != decision.evidence:
+            continue  # It had lapsed before the last grading.
         if decision.verdict != decision.machine_verdict or decision.share is not None:
             what = f"{criterion.title}, as decided by {decision.reviewer}"
             now = f"lapsed, because the evidence changed: {criterion.verdict.replace('_', ' ')}"
