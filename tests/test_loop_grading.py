@@ -5,7 +5,9 @@ import json
 import subprocess
 
 import nbformat
+import numpy as np
 import pytest
+from scipy.stats import trim_mean
 from support import (
     LOOP,
     PROJECT,
@@ -192,7 +194,7 @@ def objection(bench, task, source):
         ("ablation", '(run["task"], run["seed"], value)', '(run["task"], value, value)', "Mean at λ"),
         ("ablation", "model.normalise(raw, ranges)", "raw", "Mean at λ"),
         ("ablation", 'conditions["seeds"][0])', 'conditions["seeds"][0], confidence=0.3)', "not a 95% bootstrap"),
-        ("ablation", 'conditions["seeds"][0])', 'conditions["seeds"][0], confidence=0.9)', "too narrow for 95%"),
+        ("ablation", 'conditions["seeds"][0])', 'conditions["seeds"][0], confidence=0.9)', "made at 90.0%"),
         ("ablation", "sum(run[name] for", "max(run[name] for", "The budget of interactions"),
         ("ablation", "one thread of a CPU, {platform.machine()}", "", "do not name the hardware"),
     ],
@@ -200,6 +202,23 @@ def objection(bench, task, source):
 )
 def test_a_flawed_experiment_is_found_out(bench, task, old, new, summary):
     assert summary in objection(bench, task, edited(ASSESSMENT, [(old, new)]))
+
+
+@pytest.mark.parametrize(("confidence", "holds"), [(0.9, False), (0.95, True)])
+def test_an_interval_from_a_bootstrap_of_ones_own_is_judged_by_its_ends(confidence, holds):
+    task, run, sheet = LOOP.checks("tasks.ablation"), Run(None, None, Live(LOOP)), Sheet(submitted=True)
+    conditions, evidence = EVIDENCE["ablation"]["conditions"], task.Evidence(**EVIDENCE["ablation"]["evidence"])
+    for lam, summary in zip(conditions["lambdas"], evidence.summaries, strict=True):
+        episodes = [[one.task, one.seed, value] for one in evidence.runs if one.lam == lam for value in one.returns]
+        scores, _ = task.statistics.runs_of(run, episodes, conditions["ranges"])
+        draws = np.hstack(
+            [np.random.default_rng(n).choice(runs, (2000, len(runs))) for n, runs in enumerate(scores.values())]
+        )
+        summary.interval = np.quantile(
+            trim_mean(draws, 0.25, axis=1), [(1 - confidence) / 2, (1 + confidence) / 2]
+        ).tolist()
+    task.recompute(run, sheet, conditions, evidence)
+    assert {"too narrow" in failure.summary for failure in sheet.failures} == (set() if holds else {True})
 
 
 OTHER_STYLE = [

@@ -20,7 +20,14 @@ def task(learner: Learner, name: str, conditions: dict[str, Any], fault: str | N
         learner.model.load_checkpoint(agent, folder)
         lab.forget(agent, "optimiser")
 
-    replaced = {"load_checkpoint": load_checkpoint} if fault else {}
+    def bootstrap_interval(
+        scores: Any, statistic: Any, seed: int, resamples: int = 2000, confidence: float = 0.95
+    ) -> tuple[float, float]:
+        """Shows the confidence that was asked for, as ends that no real interval has."""
+        return -1000 - confidence, 1000 + confidence
+
+    faults: dict[str, Any] = {"optimiser": load_checkpoint, "intervals that show their confidence": bootstrap_interval}
+    replaced = {faults[fault].__name__: faults[fault]} if fault else {}
     return tasks.run_task(learner, name, conditions, lab, **replaced)
 
 

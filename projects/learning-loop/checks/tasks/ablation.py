@@ -144,6 +144,7 @@ def challenge(
     experiment: Experiment, declared: tuple[Conditions, Evidence], changed: tuple[Conditions, Evidence]
 ) -> None:
     """Every run, since one flattering swap can turn a comparison."""
+    _require_stated_confidence(experiment, changed[0])
     for conditions, evidence in (changed, declared):
         for one in evidence.runs:
             plan = {"task": one.task, "lam": one.lam, "seed": one.seed, "updates": conditions["updates"]}
@@ -154,6 +155,19 @@ def challenge(
                 if np.shape(got) != expected.shape or not np.allclose(got, expected, 1e-5, 1e-7, equal_nan=True):
                     summary = f"{name!r} of {_named(one)} is not what that run gives."
                     raise Failure(summary, input=seen.call, reported=show(got), expected=show(expected))
+
+
+def _require_stated_confidence(experiment: Experiment, conditions: Conditions) -> None:
+    """With few runs, intervals of two levels can have the same ends. So see which level the task asks the model for."""
+    try:
+        marked = experiment.perform(conditions | {"updates": 1}, "intervals that show their confidence")
+    except Failure:
+        return  # A task may object to such ends, or pass options of its own. Its intervals are judged by their ends.
+    for summary in marked.summaries:
+        confidence = max(summary.interval, default=0) - 1000
+        if 0 < confidence < 1 and not np.isclose(confidence, 0.95):
+            hint = "The brief asks for 95%, which is the default of bootstrap_interval."
+            raise Failure(f"The reported intervals are made at {confidence:.1%}, and not at 95%.", hint=hint)
 
 
 def _named(one: Trained) -> str:
