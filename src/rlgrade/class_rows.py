@@ -1,5 +1,6 @@
 """Reading a whole graded folder, so that a damaged or missing file is named and costs no other learner anything."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from rlgrade import store
@@ -30,18 +31,28 @@ def read_learner(out: Path, batch: Batch, learner: str, kind: type[Result] = Res
     if (result := store.load_result(out, learner, kind)) is None:
         drop = f"To drop this learner instead, delete {out / 'reports' / learner}.html too."
         raise store.Damaged(f"{file} is missing. {store.MEND_RESULT} {drop}")
-    if result.status != "error" and result.criteria.keys() != batch.criteria.keys():
-        found, wanted = ", ".join(result.criteria) or "none", ", ".join(batch.criteria)
-        raise store.Damaged(f"{file} has the criteria {found}, and the class has {wanted}. {store.MEND_RESULT}")
-    if result.status == "graded" and batch.rubric:
-        numbers, count = [stage.stage for stage in result.stages], len(batch.rubric.stages)
-        if numbers != list(range(1, count + 1)):
-            raise store.Damaged(f"{file} has the stages {numbers}, and the class has {count}. {store.MEND_RESULT}")
+    require_parts(out, result, batch.criteria, len(batch.rubric.stages) if batch.rubric else None)
     for decision in store.load_review(out, learner).decisions:
         if decision.criterion not in batch.criteria:
             about = f"a decision on {decision.criterion!r}, which is none of {', '.join(batch.criteria)}"
             raise store.Damaged(f"{store.review_file(out, learner)} has {about}. {store.MEND_REVIEW}")
     return store.with_decisions(out, result)
+
+
+def require_parts(out: Path, result: Result, criteria: Collection[str], stage_count: int | None) -> None:
+    """Raise Damaged unless a stored result has these criteria and, if their number is known, every stage."""
+    if result.status == "error":
+        return
+    file = store.result_file(out, result.learner)
+    if set(result.criteria) != set(criteria):
+        found, wanted = ", ".join(result.criteria) or "none", ", ".join(criteria)
+        raise store.Damaged(f"{file} has the criteria {found}, and the class has {wanted}. {store.MEND_RESULT}")
+    if stage_count is None:
+        return
+    numbers = [stage.stage for stage in result.stages]
+    expected = list(range(1, stage_count + 1)) if result.status == "graded" else []
+    if numbers != expected:
+        raise store.Damaged(f"{file} has the stages {numbers}, and should have {expected}. {store.MEND_RESULT}")
 
 
 def damaged_row(batch: Batch, learner: str, problem: str) -> Result:

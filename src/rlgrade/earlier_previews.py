@@ -20,11 +20,11 @@ FILE = ".preview.json"
 def with_earlier_tasks(project: Project, folder: Path, result: Result, cells: dict[str, str] | None) -> Result:
     """`result` with every other criterion as it was last previewed. It is stored in `folder`, for the next time."""
     earlier, submission = _load(project, folder), own_submission(folder, project, cells)
+    digests = {name: _inputs_digest(project, submission, name) for name in project.settings.criteria}
     criteria = {}
     for number, (name, settings) in enumerate(project.settings.criteria.items(), start=1):
-        digest = _inputs_digest(project, submission, name)
         if name in result.criteria:
-            criteria[name] = result.criteria[name].model_copy(update={"digest": digest})
+            criteria[name] = result.criteria[name].model_copy(update={"digest": digests[name]})
         elif name not in earlier:
             next_step = f"This has not been previewed yet. Run the preview of task {number}."
             criteria[name] = CriterionResult(title=settings.title, verdict="incomplete", next_step=next_step)
@@ -33,7 +33,7 @@ def with_earlier_tasks(project: Project, folder: Path, result: Result, cells: di
     whole = result.model_copy(update={"criteria": criteria})
     store.save(folder / FILE, whole)
     for number, (name, criterion) in enumerate(criteria.items(), start=1):
-        if criterion.digest and criterion.digest != _inputs_digest(project, submission, name):
+        if criterion.digest and criterion.digest != digests[name]:
             next_step = f"Your files changed after this was previewed. Run the preview of task {number} again."
             criteria[name] = criterion.model_copy(update={"verdict": "incomplete", "next_step": next_step})
     return whole.model_copy(update={"criteria": criteria, "overall": overall(criteria)})

@@ -34,11 +34,11 @@ def selftest(course: Path) -> int:
         print("Grading: not tried, because only the instructors' copy of the course can grade.")
         print("This machine can check." if can_check else "This machine cannot check.")
         return int(not can_check)
-    can_grade = can_check and _trial("Grading", lambda: _try_grading(first))
-    abilities = (
-        "can check and grade" if can_grade else "can check, and cannot grade" if can_check else "cannot check or grade"
-    )
-    print(f"This machine {abilities}.")
+    if not can_check:
+        print("This machine cannot check or grade.")
+        return 1
+    can_grade = _trial("Grading", lambda: _try_grading(first))
+    print("This machine can check and grade." if can_grade else "This machine can check, and cannot grade.")
     return int(not can_grade)
 
 
@@ -73,9 +73,8 @@ def _try_grading(project: Project) -> str:
     """Grade stage 1 of the model submission in the sandbox, against the oracle."""
     limits = project.settings.limits
     sandbox = Sandbox(choose(None), hidden=(project.course,))
-    with Grader(project, "selftest", sandbox, limits).running(
-        read_submission(project.model_submission, project, limits)
-    ) as run:
+    submission = read_submission(project.model_submission, project, limits)
+    with Grader(project, "selftest", sandbox, limits).running(submission) as run:
         (stage,) = run_stages(project, run, 1)
     if stage.status != "pass":
         findings = "\n".join(finding.message for finding in stage.findings)

@@ -22,6 +22,10 @@ class StandIn:
     files: Files = field(default_factory=dict)
     places: dict[str, str] = field(default_factory=dict)
 
+    def places_of(self, file: str) -> dict[str, str]:
+        """The places of one extracted file's lines."""
+        return {line: place for line, place in self.places.items() if line.startswith(file)}
+
 
 def template_names(project: Project, file: str) -> dict[str, bool]:
     """The functions and classes of one of the template's files, and whether each is written already."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from rlgrade import store
 from rlgrade.batch.changes import cause_of_change, changes
 from rlgrade.batch.pools import Pool
+from rlgrade.class_rows import require_parts
 from rlgrade.course import MODEL
 from rlgrade.grading import Grader
 from rlgrade.intake import Refused, Submission, read_submission
@@ -59,12 +60,10 @@ class ClassRun:
         """The learner's stored result. A damaged one is set aside, so that they are graded again."""
         with suppress(store.Damaged):
             old = store.load_result(self.out, draft.learner)
-            if old is None or old.status == "error" or old.grader != draft.grader:
-                return old
-            settings = self.grader.project.settings
-            stages = list(range(1, len(settings.stages) + 1)) if old.status == "graded" else []
-            if old.criteria.keys() == settings.criteria.keys() and [one.stage for one in old.stages] == stages:
-                return old
+            if old and old.grader == draft.grader:  # Another grader's result is replaced anyway.
+                settings = self.grader.project.settings
+                require_parts(self.out, old, settings.criteria, len(settings.stages))
+            return old
         kept = store.set_aside(self.out, draft.learner)
         self.repairs.append(
             f"The result of {draft.label} was damaged. It is kept as {kept}, and they were graded again."

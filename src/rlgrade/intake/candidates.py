@@ -81,7 +81,7 @@ class Candidates:
         if (notebook := self.notebooks.get(name)) is None:
             return Candidate(name, self.handed_in[name], completeness(self.project, file, self.handed_in[name]))
         content = notebook.files.get(file, b"")
-        places = {line: place for line, place in notebook.places.items() if line.startswith(file)}
+        places = notebook.places_of(file)
         return Candidate(name, content, completeness(self.project, file, content), places, from_notebook=True)
 
     def _best_first(self, file: str, candidates: list[Candidate], chosen: Files) -> list[Candidate]:

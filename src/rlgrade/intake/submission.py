@@ -42,8 +42,7 @@ class Submission:
     def stand_in(self, notebook: str, extracted: workbook.StandIn, names: list[str]) -> None:
         """Use a notebook's code for the files in `names`."""
         for name in names:
-            places = {line: place for line, place in extracted.places.items() if line.startswith(name)}
-            self.use(name, Candidate(notebook, extracted.files[name], 0, places, from_notebook=True))
+            self.use(name, Candidate(notebook, extracted.files[name], 0, extracted.places_of(name), from_notebook=True))
 
     def use(self, file: str, candidate: Candidate) -> None:
         """Grade `candidate` as `file`."""
