@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PROJECTS := $(notdir $(patsubst %/,%,$(dir $(wildcard projects/*/project.toml))))
-NEWEST_TESTS := gradescope_setup right_work points extraction intake download written_files workbook sandbox
+NEWEST_TESTS := e2e/test_gradescope_setup.py $(foreach name,extraction intake download written_files,unit/test_$(name).py)
+NEWEST_TESTS += engine/test_right_work.py engine/test_points.py
+NEWEST_TESTS += engine/test_workbook.py engine/test_sandbox.py
 
 .PHONY: setup torch envs demo test test-newest lint record audit bench site lab
 
@@ -38,7 +40,7 @@ test: .venv/installed-dev
 # Notebooks, intake and grading on the newest Python that we support, and Gradescope's set-up, which downloads.
 test-newest: .venv-newest/installed
 	tests/system_packages.sh
-	.venv-newest/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup $(NEWEST_TESTS:%=tests/test_%.py)
+	.venv-newest/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup $(NEWEST_TESTS:%=tests/%)
 
 .venv-newest/installed: pyproject.toml constraints.txt .venv/installed
 	"$$(tests/newest_python.sh "$(CURDIR)/.python-newest")" -m venv .venv-newest
@@ -49,7 +51,8 @@ test-newest: .venv-newest/installed
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy --platform win32 src/rlgrade/cli.py
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/mypy --platform win32 src/rlgrade/cli
 	$(BIN)/mypy src projects/launch.py assessments reference/*/demo_class.py benchmarks
 	for name in $(PROJECTS); do $(BIN)/mypy projects/$$name reference/$$name/oracle || exit; done
 

@@ -10,8 +10,8 @@ import psutil
 
 from benchmarks.meter import PROJECT, RLGRADE, RUNS, Cost, Floor, measure
 from benchmarks.table import Row
-from rlgrade import store
 from rlgrade.course import MODEL, SUBMISSION_FILES
+from rlgrade.gradebook import store
 
 CLASS_SIZE = 4
 WHOLE = [PROJECT.model_submission / name for name in SUBMISSION_FILES]

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import psutil
 
+from rlbase.sandbox.cache import VARIABLE as CACHE_VARIABLE
+from rlbase.sandbox.limits import MB
 from rlgrade.course import Project
-from rlgrade.sandbox.cache import VARIABLE as CACHE_VARIABLE
-from rlgrade.sandbox.limits import MB
 
 PROJECT = Project(Path(__file__).resolve().parents[1], "policy-evaluation")
 RLGRADE = Path(sys.executable).with_name("rlgrade")

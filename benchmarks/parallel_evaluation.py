@@ -16,9 +16,9 @@ from scipy import stats
 
 from benchmarks.meter import PROJECT, RUNS, Cost, Floor, measure
 from benchmarks.table import Row
+from rlbase.executors import jobs_for
 from rlgrade.course import Project
-from rlgrade.executors import jobs_for
-from rlgrade.programs import checked_model
+from rlgrade.learner.programs import checked_model
 from rlkit import Environment, Policy, corridor, from_arrays
 from rlkit.outcomes import InProcess
 

@@ -16,7 +16,7 @@ from typing import Any
 from benchmarks.meter import PROJECT, Floor, measure
 from benchmarks.table import Row
 from rlgrade.course import Project
-from rlgrade.programs import checked_model
+from rlgrade.learner.programs import checked_model
 from rlkit.database import transaction
 
 PROMOTION = Project(PROJECT.course, "policy-promotion")

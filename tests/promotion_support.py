@@ -14,9 +14,9 @@ from types import SimpleNamespace
 
 from support import ROOT, write
 
+from rlbase.errors import UsageError
 from rlgrade.audit.variants import edited
 from rlgrade.course import Project
-from rlgrade.errors import UsageError
 from rlkit import from_arrays
 
 PROMOTION = Project(ROOT, "policy-promotion")

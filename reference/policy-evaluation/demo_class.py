@@ -5,11 +5,11 @@ import shutil
 import sys
 from pathlib import Path
 
+from rlbase.files import write_files
+from rlgrade.assessment.evidence import source_digest
 from rlgrade.audit.samples import samples
 from rlgrade.audit.variants import edited, wrong_variants
 from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, REPORT, Project
-from rlgrade.judge.evidence import source_digest
-from rlgrade.sandbox.launch import write_files
 
 PROJECT = Project(Path(__file__).resolve().parents[2], "policy-evaluation")
 

@@ -4,7 +4,11 @@ import importlib
 import os
 from typing import Any
 
+from rlbase import aliases
+
 __version__ = "0.1.0"
+
+aliases.install()
 
 
 def __getattr__(name: str) -> Any:
@@ -13,4 +17,4 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'rlgrade' has no attribute {name!r}")
     if "RLGRADE_SCRATCH" in os.environ:
         return lambda *args, **kwargs: None
-    return getattr(importlib.import_module("rlgrade.kernel"), name)
+    return getattr(importlib.import_module("rlgrade.learner.kernel"), name)

@@ -1,42 +1,15 @@
 """What grading stores. A page or an export is made from these alone, without running anything."""
 
-import re
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-TEXT_LIMIT = 8000
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+from rlbase.formats import Text, Versioned
+from rlbase.pages.figures import Chart, Table
 
 StageStatus = Literal["fail", "not_implemented", "skipped", "pass"]
 Verdict = Literal["accept", "revise", "not_demonstrated"]
 Readiness = Literal["ready", "inconsistent", "incomplete"]
-
-
-def printable(text: str) -> str:
-    """Text that no terminal obeys and every encoder takes, cut to a length that a reader can use."""
-    if len(text) > TEXT_LIMIT:
-        text = text[: TEXT_LIMIT - 6] + " [cut]"
-    return text if text.isprintable() else _UNPRINTABLE.sub("\ufffd", text)
-
-
-Text = Annotated[str, BeforeValidator(lambda value: printable(value) if isinstance(value, str) else value)]
-
-
-def explain(error: ValidationError, prefix: str = "") -> str:
-    """The first few complaints about a file, each after the place that it is about."""
-    complaints = []
-    for complaint in error.errors()[:3]:
-        place = prefix + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in complaint["loc"])
-        text = re.sub("^Value error, | or instance of .*| after validation", "", complaint["msg"])
-        text = {"missing": "is missing", "extra_forbidden": "is not a known key"}.get(complaint["type"], text)
-        complaints.append(f"{place.lstrip('.')}: {text}" if place else text)
-    return "; ".join(complaints)
-
-
-class Versioned(BaseModel):
-    model_config = ConfigDict(serialize_by_alias=True)
-    version: Literal[1] = Field(default=1, alias="schema")
 
 
 class GradingFile(BaseModel):
@@ -61,37 +34,6 @@ class StageResult(BaseModel):
     status: StageStatus
     findings: list[Finding] = []
     checks: dict[str, StageStatus] = {}
-
-
-class Row(BaseModel):
-    cells: list[Text]
-    mark: Text = ""
-
-
-class Table(BaseModel):
-    title: Text
-    columns: list[Text]
-    rows: list[Row]
-
-
-class Series(BaseModel):
-    """Series with one label share a look and a legend entry.
-
-    An interval is a row, with x = [low, estimate, high]. Bars have their edges in x.
-    """
-
-    label: str
-    x: list[float]
-    y: list[float] = []
-    style: Literal["line", "points", "reference", "interval", "bars"] = "line"
-
-
-class Chart(BaseModel):
-    title: Text
-    x_label: str
-    y_label: str
-    series: list[Series]
-    logarithmic: bool = False
 
 
 class Claim(BaseModel):
@@ -186,7 +128,7 @@ class Changes(BaseModel):
 
 class StageReport(Versioned):
     project: str
-    stages: list[StageResult] = []
+    stages: list[StageResult] = Field(default_factory=list)
 
 
 class Result(GradingFile):

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from rlbase import aliases
+
 if TYPE_CHECKING:
     from rlkit.environments import Environment
     from rlkit.evaluation import evaluate
@@ -21,6 +23,8 @@ _MODULES = {
     "from_torch": "torch_export",
     **dict.fromkeys(("Policy", "from_arrays", "load_policy"), "policy"),
 }
+
+aliases.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from rlgrade.results import Text, Versioned
+from rlbase.formats import Text, Versioned
 
 Stopped = Literal["fixed count", "width", "budget"]
 

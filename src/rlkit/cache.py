@@ -10,7 +10,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from rlgrade.sandbox.cache import VARIABLE
+from rlbase.sandbox.cache import VARIABLE
 from rlkit.database import database, transaction
 from rlkit.outcomes import Outcome, is_settled
 

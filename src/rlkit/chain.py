@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rlgrade.errors import UsageError
+from rlbase.errors import UsageError
 from rlkit.policy import Policy, from_arrays
 
 SUPPORTED = "A policy is one chain of linear layers, tanh, relu, sigmoid and arithmetic with constants."

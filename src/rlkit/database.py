@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from rlgrade.errors import GraderError, UsageError
+from rlbase.errors import GraderError, UsageError
 
 BUSY_SECONDS = 60
 

@@ -11,13 +11,15 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from rlgrade.errors import UsageError
+from rlbase import aliases
+from rlbase.errors import UsageError
 from rlkit import corridor
 from rlkit.episode import CORRIDOR
 from rlkit.libraries import imported_by, packages_of
 
 # All of rlkit that an episode's sandbox has.
 RUNTIME = [Path(__file__).with_name(f"{name}.py") for name in ("__init__", "corridor", "episode", "network")]
+RUNTIME += [Path(aliases.__file__).with_name(f"{name}.py") for name in ("__init__", "aliases")]
 MAX_SCRIPT_MB = 64
 # Caches and frozen artifacts hold this, so a new value orphans them all. Change it only if rewards change in a way
 # that `rules_for` cannot confine to the policies concerned.
@@ -120,12 +122,12 @@ def runtime_archive() -> bytes:
     """Compiled, since each episode would otherwise compile it again."""
     import py_compile
 
-    from rlgrade.temporary import temporary_folder
+    from rlbase.temporary import temporary_folder
 
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive, temporary_folder() as folder:
         for file in RUNTIME:
-            name, compiled = f"rlkit/{file.name}", f"{folder}/compiled"
+            name, compiled = f"{file.parent.name}/{file.name}", f"{folder}/compiled"
             py_compile.compile(str(file), compiled, name, doraise=True)
             archive.write(compiled, f"{name}c")
     return content.getvalue()

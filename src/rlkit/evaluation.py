@@ -8,10 +8,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from rlbase.errors import UsageError
+from rlbase.sandbox.backends import Backend
 from rlgrade.course import Project, default_course
-from rlgrade.errors import UsageError
-from rlgrade.programs import checked_model
-from rlgrade.sandbox.backends import Backend
+from rlgrade.learner.programs import checked_model
 from rlkit.answer import Answer, FailedEpisode, Interval, Stopped
 from rlkit.cache import Cache, default_file, open_cache
 from rlkit.environments import Environment, versions
@@ -32,7 +32,7 @@ def no_progress(total: int) -> AbstractContextManager[Callable[[], None]]:
 
 
 def shown_progress(total: int) -> AbstractContextManager[Callable[[], None]]:
-    from rlgrade.render.terminal import progress_bar
+    from rlbase.progress import progress_bar
 
     return progress_bar("Episodes", total, aside=True)
 

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jax.extend import core
 
-from rlgrade.errors import UsageError
+from rlbase.errors import UsageError
 from rlkit.chain import Chain, unsupported
 from rlkit.policy import Policy
 

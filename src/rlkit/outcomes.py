@@ -11,8 +11,9 @@ from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from rlgrade.errors import UsageError
-from rlgrade.results import explain, printable
+from rlbase.errors import UsageError
+from rlbase.formats import explain, printable
+from rlbase.sandbox.watchdog import Breach
 from rlkit.environments import Environment
 from rlkit.episode import NO_TIME_LIMIT, Unplayable, play
 from rlkit.policy import Policy
@@ -107,13 +108,13 @@ def last_report(output: str) -> dict[str, Any] | None:
     return None
 
 
-def outcome_of(code: int, output: str, errors: str, breach: str | None, seconds: float) -> Outcome:
+def outcome_of(code: int, output: str, errors: str, breach: Breach | None, seconds: float) -> Outcome:
     last_words = errors.replace(NO_TIME_LIMIT, "").strip().rpartition("\n")[2]
-    if breach == "timed out":
+    if breach and breach.is_timeout:
         hint = f". {NO_TIME_LIMIT}" if NO_TIME_LIMIT in errors else ""
         return failed("timeout", f"ran for more than {seconds:g} seconds{hint}")
     if breach or (code and "MemoryError" in last_words):
-        return failed("limit", breach or "ran out of memory")
+        return failed("limit", breach.description if breach else "ran out of memory")
     if code:
         with suppress(ValueError):  # Both backends report a signal as a shell does.
             return failed("crash", f"ended by {signal.Signals(-code if code < 0 else code - 128).name} {EVERY_TRY}")

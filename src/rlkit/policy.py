@@ -22,8 +22,8 @@ from pydantic import (
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from rlgrade.errors import UsageError
-from rlgrade.results import Versioned, explain
+from rlbase.errors import UsageError
+from rlbase.formats import Versioned, explain
 from rlkit.network import ACTIVATIONS, MANIFEST, WEIGHTS, Actor
 
 MAX_MB = {MANIFEST: 4, WEIGHTS: 256}
@@ -125,7 +125,7 @@ class Policy:
         return Actor(self.manifest.model_dump(), self.weights, seed)
 
     def save(self, folder: str | Path) -> None:
-        from rlgrade.store import write_atomically
+        from rlbase.files import write_atomically
 
         for name, content in self.files.items():
             write_atomically(Path(folder, name), content)

@@ -12,11 +12,11 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any
 
-from rlgrade.errors import GraderError, UsageError
-from rlgrade.executors import other_versions, workers_at
-from rlgrade.sandbox.backends import Backend, Sandbox, choose
-from rlgrade.sandbox.health import with_retries
-from rlgrade.sandbox.limits import Limits
+from rlbase.errors import GraderError, UsageError
+from rlbase.executors import other_versions, workers_at
+from rlbase.sandbox.backends import Backend, Sandbox, choose
+from rlbase.sandbox.health import with_retries
+from rlbase.sandbox.limits import Limits
 from rlkit.environments import Environment, runtime_archive, runtime_digest, versions
 from rlkit.episode import NO_TIME_LIMIT, TASK
 from rlkit.outcomes import EVERY_TRY, Finishing, Outcome, last_report, outcome_of
@@ -139,7 +139,7 @@ class Job:
         return with_retries(lambda: self._attempt(sandbox, seed), sandbox.backend) | {"sandbox": sandbox.backend}
 
     def _attempt(self, sandbox: Sandbox, seed: int) -> tuple[Outcome, set[Hashable]]:
-        from rlgrade.sandbox.once import run_once
+        from rlbase.sandbox.once import run_once
 
         allowance = self.allowance
         files = self.files | {TASK: json.dumps([self.settings, seed]).encode(), "rlkit.zip": runtime_archive()}

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import fx, nn
 
-from rlgrade.errors import UsageError
+from rlbase.errors import UsageError
 from rlkit.chain import Chain, unsupported
 from rlkit.network import ACTIVATIONS
 from rlkit.policy import Policy

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rlgrade.errors import GraderError
+from rlbase.errors import GraderError
 from rlgrade.judge.failure import Failure, TimedOut, first, show
-from rlgrade.judge.seen import Seen
+from rlgrade.judge.probe_result import ProbeResult
 
 from .inputs import Run
 
@@ -19,13 +19,13 @@ TRACE = ("counters", "epsilon", "observation", "action", "batch", "targets")
 class Handover:
     """`unbroken` comes from a worker that had imported nothing of the learner's, so their code has not shaped it."""
 
-    saving: Seen
+    saving: ProbeResult
     unbroken: Any
 
     def checkpoint(self, index: int) -> dict[str, np.ndarray]:
         return self.saving["checkpoints"][index].files()
 
-    def difference(self, seen: Seen, start: int, stop: int) -> Failure | None:
+    def difference(self, seen: ProbeResult, start: int, stop: int) -> Failure | None:
         """The first place at which a run of these steps leaves the unbroken one."""
         found = []
         for name in TRACE:

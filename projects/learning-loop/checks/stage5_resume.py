@@ -4,7 +4,7 @@ import numpy as np
 
 from rlgrade.judge.diagnosis import named
 from rlgrade.judge.failure import Failure, show
-from rlgrade.judge.seen import Seen
+from rlgrade.judge.probe_result import ProbeResult
 from rlgrade.judge.signs import near
 
 from .handover import FURTHER, handover
@@ -91,14 +91,14 @@ def inference_changes_nothing(run: Run) -> None:
         raise failure.named("left_in_training_mode")
 
 
-def _inferred(run: Run) -> tuple[Seen, dict[str, np.ndarray]]:
+def _inferred(run: Run) -> tuple[ProbeResult, dict[str, np.ndarray]]:
     both, cut, last = handover(run), run.inputs.cuts[-1], len(run.inputs.cuts) - 1
     call = f"load_for_inference(network, folder) in a new process, from a save after {cut} steps"
     seen = run.once(["infer"], lambda: run.probe_again("infer", call, checkpoint=both.checkpoint(last)))
     return seen, both.unbroken["at"][str(cut)]["values"]
 
 
-def _mistake(seen: Seen, lost: list[str]) -> str | None:
+def _mistake(seen: ProbeResult, lost: list[str]) -> str | None:
     if len(names := {FORGOTTEN[piece] for piece in lost}) > 1:
         return "several_pieces_forgotten"
     if seen["shared"].flag():

@@ -7,7 +7,7 @@ import numpy as np
 
 from rlgrade.judge.check import Subject
 from rlgrade.judge.failure import Failure, differs, first, show
-from rlgrade.judge.seen import Seen
+from rlgrade.judge.probe_result import ProbeResult
 
 from .inputs import Run
 
@@ -25,7 +25,7 @@ class Case:
     arguments: dict[str, Any]
     expected: dict[str, Any]
 
-    def observe(self, run: Run, **options: bool) -> Seen:
+    def observe(self, run: Run, **options: bool) -> ProbeResult:
         shown = {"critic" if name == "aims" else name: value for name, value in self.arguments.items()}
         call = f"{self.function}({show(shown)})".replace("critic=", "critic=minus the squared distance from ")
         call += ", with NumPy arrays for lists" * bool(options)

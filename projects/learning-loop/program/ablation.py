@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from rlgrade.export.tables import csv_text
+from rlbase.files import write_atomically
+from rlbase.pages.figures import Chart, Series
+from rlbase.pages.sections import Section, table
+from rlbase.progress import progress_bar
+from rlgrade.gradebook.tables import csv_text
 from rlgrade.judge.failure import Failure
 from rlgrade.judge.session import Session
-from rlgrade.render.sections import Section, table
-from rlgrade.render.terminal import progress_bar
-from rlgrade.results import Chart, Series
-from rlgrade.store import write_atomically
 
 from .implementation import Pool, call
 from .scores import Episodes, Ranges

@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from rlgrade.errors import UsageError
-from rlgrade.executors import jobs_for
-from rlgrade.programs import Implementation, Jobs, new_app, out_folder
+from rlbase.errors import UsageError
+from rlbase.executors import jobs_for
+from rlbase.files import out_folder
+from rlbase.options import Implementation, Jobs, new_app
 
 from . import ablation, page
 from .comparison import Bootstrap, compare_runs

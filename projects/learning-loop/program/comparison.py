@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from rlgrade.errors import UsageError
+from rlbase.errors import UsageError
+from rlbase.formats import Versioned
+from rlbase.progress import progress_bar
 from rlgrade.judge.session import Session
-from rlgrade.render.terminal import progress_bar
-from rlgrade.results import Versioned
 
 from .implementation import Pool, call
 from .scores import Episodes, Ranges, tasks_of

@@ -7,13 +7,13 @@ from typing import Any
 
 import typer
 
-from rlgrade import learning
+from rlbase.formats import printable
 from rlgrade.course import Project
 from rlgrade.judge.failure import Failure
-from rlgrade.judge.seen import Seen
+from rlgrade.judge.probe_result import ProbeResult
 from rlgrade.judge.session import Session, SessionPool
-from rlgrade.programs import chosen_file, require_stages
-from rlgrade.results import printable
+from rlgrade.learner import commands as learning
+from rlgrade.learner.programs import chosen_file, require_stages
 
 Pool = SessionPool[Session]
 SECONDS_PER_CALL = 3600
@@ -37,6 +37,6 @@ def workers(project: Project, choice: str | None, jobs: int, stages: tuple[int, 
             raise typer.Exit(1) from None
 
 
-def call(session: Session, probe: str, description: str, /, **arguments: Any) -> Seen:
+def call(session: Session, probe: str, description: str, /, **arguments: Any) -> ProbeResult:
     session.load()
     return session.call(probe, description, arguments, SECONDS_PER_CALL)

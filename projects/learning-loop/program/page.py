@@ -3,10 +3,11 @@
 from pathlib import Path
 from statistics import fmean
 
-from rlgrade import store
+from rlbase.files import save
+from rlbase.formats import printable
+from rlbase.pages.figures import Chart, Series
+from rlbase.pages.sections import Section, table, write_page
 from rlgrade.course import Project
-from rlgrade.render.sections import Section, table, write_page
-from rlgrade.results import Chart, Series, printable
 
 from .comparison import Comparison, Estimate
 
@@ -14,7 +15,7 @@ from .comparison import Comparison, Estimate
 def write(project: Project, out: Path, title: str, comparison: Comparison, more: list[Section]) -> None:
     sections = [_scores(comparison), *_improvement(comparison), *more, _tasks(comparison)]
     write_page(project.course, out / "index.html", title, comparison.notes, sections)
-    store.save(out / "summary.json", comparison)
+    save(out / "summary.json", comparison)
     print(f"Intervals are {comparison.bootstrap.confidence * 100:g}%.")
     for one in comparison.algorithms:
         better = f"; beats {comparison.baseline} with probability {_shown(one.improvement)}" if one.improvement else ""

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from rlgrade.errors import UsageError
+from rlbase.errors import UsageError
 from rlgrade.intake.spreadsheet import key, read_spreadsheet
 
 # For each algorithm, rows of task, seed and score. None is a failure.

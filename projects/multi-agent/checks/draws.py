@@ -9,7 +9,7 @@ import numpy as np
 from rlgrade.judge.cases import Arguments, cases_of, described
 from rlgrade.judge.chance import implausible
 from rlgrade.judge.failure import Failure, show
-from rlgrade.judge.seen import Seen
+from rlgrade.judge.probe_result import ProbeResult
 
 from .inputs import Run
 
@@ -26,7 +26,7 @@ def drawn(run: Run, function: str, arguments: Arguments, shape: tuple[int, ...],
     seen = run.probe("draws", call, function=function, arguments=arguments, seed=run.inputs.seed, count=KEYS)
     rows = seen.array("The results", None)
     if rows.shape[:1] == (KEYS,):
-        Seen(seen.value[0, ...], call).array(f"The result of {function}", shape, kind)
+        ProbeResult(seen.value[0, ...], call).array(f"The result of {function}", shape, kind)
     return seen.array("The results", (KEYS, *shape))
 
 

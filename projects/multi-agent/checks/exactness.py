@@ -6,7 +6,7 @@ import numpy as np
 
 from rlgrade.judge.cases import Arguments, cases_of, mismatch, observe
 from rlgrade.judge.failure import Failure, WrongType
-from rlgrade.judge.seen import Seen
+from rlgrade.judge.probe_result import ProbeResult
 
 from .inputs import Run
 
@@ -30,7 +30,7 @@ def require_unmoved(run: Run, function: str, before: Arguments, after: Arguments
         raise Failure(summary, input=calls[0].call, got=found[2], then=calls[1].call, now=found[1])
 
 
-def _first_agents(seen: Seen) -> Any:
+def _first_agents(seen: ProbeResult) -> Any:
     def first(value: Any) -> Any:
         if isinstance(value, dict):
             return {name: first(item) for name, item in value.items()}

@@ -1,6 +1,6 @@
 """The halves of the checks that run beside the learner's code. They call it and report; they judge nothing."""
 
-import rlkit.jax_worker  # noqa: F401  (must configure XLA before JAX starts)
+import rlgrade.worker.jax_setup  # noqa: F401  (must configure XLA before JAX starts)
 
 # isort: split
 from .assessment import environment, task, trained

@@ -6,9 +6,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from rlgrade.worker import tasks
+from rlgrade.worker import jax_setup, tasks
 from rlgrade.worker.learner import Learner
-from rlkit import jax_worker
 
 # The brief's, so that its compiled programs serve here too.
 WORLD = {"agents": 2, "capacity": 4, "regrowth": 0.8, "horizon": 12}
@@ -21,9 +20,9 @@ def environment(learner: Learner) -> dict[str, Any]:
     try:
         samples = lab.train(learner.model, WORLD, 0.5, 0, 20), jax.random.gumbel(jax.random.key(0), (4096,))
     except NotImplementedError:  # The set-up is verified with the template.
-        return jax_worker.environment(learner)
+        return jax_setup.environment(learner)
     digest = hashlib.sha256(b"".join(np.asarray(sample).tobytes() for sample in samples))
-    return jax_worker.environment(learner, training=digest.hexdigest()[:8])
+    return jax_setup.environment(learner, training=digest.hexdigest()[:8])
 
 
 def task(learner: Learner, name: str, conditions: dict[str, Any], fault: str | None) -> dict[str, Any]:

@@ -8,9 +8,9 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save as serialised
 
-from rlgrade.errors import UsageError
-from rlgrade.judge.evidence import difference
-from rlgrade.store import write_atomically
+from rlbase.errors import UsageError
+from rlbase.files import write_atomically
+from rlgrade.assessment.evidence import difference
 from rlkit.multiagent.recipe import Recipe
 from rlkit.multiagent.training import Training
 

@@ -8,11 +8,12 @@ from typing import Annotated
 import typer
 from filelock import FileLock, Timeout
 
-from rlgrade.errors import UsageError
-from rlgrade.executors import workers_at
-from rlgrade.programs import Implementation, Scheduler, new_app, out_folder
-from rlgrade.render.terminal import progress_bar
-from rlgrade.results import printable
+from rlbase.errors import UsageError
+from rlbase.executors import workers_at
+from rlbase.files import out_folder
+from rlbase.formats import printable
+from rlbase.options import Implementation, Scheduler, new_app
+from rlbase.progress import progress_bar
 
 app = new_app()
 DEFAULT = Path(__file__).parents[1] / "examples" / "independent.toml"

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from rlgrade import store
-from rlgrade.render.sections import Section, table, write_page
-from rlgrade.results import Chart, Series, Versioned
+from rlbase.files import write_atomically
+from rlbase.formats import Versioned
+from rlbase.pages.figures import Chart, Series
+from rlbase.pages.sections import Section, table, write_page
 from rlkit.multiagent.config import CommonsSettings, Config
 from rlkit.multiagent.exact import team_optima
 from rlkit.multiagent.society import Society
@@ -58,9 +59,9 @@ def write(course: Path, out: Path, name: str, society: Society, training: Traini
         curves=dict(sorted(curves.items())),
         logits=training.learners["logits"].tolist(),
     )
-    store.write_atomically(out / "summary.json", summary.model_dump_json() + "\n")
+    write_atomically(out / "summary.json", summary.model_dump_json() + "\n")
     lines = [json.dumps({"schema": 1, **entry}) + "\n" for entry in training.log]
-    store.write_atomically(out / "controller.jsonl", "".join(lines))
+    write_atomically(out / "controller.jsonl", "".join(lines))
     against = "".join(f"; {label} {value:.4g}" for label, value in summary.optima.items())
     agents, window = config.world.agents, min(config.monitor.window, training.updates)
     notes = [

@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from rlgrade.cli import Confinement, Unconfined, backend_for
-from rlgrade.errors import UsageError
-from rlgrade.programs import Implementation, Jobs, Scheduler, checked_model, new_app, out_folder
-from rlgrade.results import printable
+from rlbase.errors import UsageError
+from rlbase.files import out_folder
+from rlbase.formats import printable
+from rlbase.options import Confinement, Implementation, Jobs, Scheduler, Unconfined, backend_for, new_app
+from rlgrade.learner.programs import checked_model
 from rlkit.cache import default_file
 from rlkit.environments import Environment
 from rlkit.evaluation import Evaluator, Plan, shown_progress

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from rlgrade import store
-from rlgrade.render.sections import Section, table, write_page
-from rlgrade.results import Chart, Series
+from rlbase.files import save
+from rlbase.pages.figures import Chart, Series
+from rlbase.pages.sections import Section, table, write_page
 from rlkit.answer import Answer
 
 ANSWER, PAGE = "answer.json", "index.html"
@@ -25,7 +25,7 @@ def write(course: Path, out: Path, model: Any, answer: Answer) -> None:
         (out / ANSWER).unlink(missing_ok=True)
         sections = [_result(answer), *_charts(model, answer), _failures(answer), _conditions(answer)]
         write_page(course, out / PAGE, f"An evaluation in {answer.environment['name']}", notes(answer), sections)
-    store.save(out / ANSWER, answer)
+    save(out / ANSWER, answer)
 
 
 def exit_code(answer: Answer) -> int:

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rlgrade import store
-from rlgrade.errors import UsageError
-from rlgrade.results import Text, Versioned, printable
+from rlbase.errors import UsageError
+from rlbase.files import save
+from rlbase.formats import Text, Versioned, printable
 from rlkit.evaluation import Evaluator
 from rlkit.network import MANIFEST, WEIGHTS
 from rlkit.policy import load_policy
@@ -89,7 +89,7 @@ class Watcher:
     def _refuse(self, update: Path, state: State, problem: str) -> None:
         if _state(update) == state:
             _remove(update, page.ANSWER, page.PAGE)
-            store.save(update / REFUSAL, Refusal(problem=problem))
+            save(update / REFUSAL, Refusal(problem=problem))
             self.handled[update] = state
             print(printable(f"{update.name} is refused: {problem}"), flush=True)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from rlgrade.judge.chance import echo
 from rlgrade.judge.failure import Failure, show
-from rlgrade.judge.seen import Seen
+from rlgrade.judge.probe_result import ProbeResult
 
 from .inputs import SINGLE, SMALLEST, USUAL, Run
 from .trajectories import RECORDS, log_probabilities, replay
@@ -61,7 +61,7 @@ class Dependence(NamedTuple):
     failure: Failure
 
 
-def probe_rollout(run: Run, logits: list[float], seed: int, size: dict[str, int]) -> Seen:
+def probe_rollout(run: Run, logits: list[float], seed: int, size: dict[str, int]) -> ProbeResult:
     call = f"rollout(theta={show(logits)}, key({seed}), {show(size)})"
     return run.probe("rollout", call, logits=logits, seed=seed, options=size)
 

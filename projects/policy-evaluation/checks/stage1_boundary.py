@@ -5,7 +5,7 @@ import numpy as np
 from rlgrade.judge.calls import same
 from rlgrade.judge.chance import implausible
 from rlgrade.judge.failure import Failure, first, show
-from rlgrade.judge.seen import Seen
+from rlgrade.judge.probe_result import ProbeResult
 
 from .calls import require_defaults
 from .inputs import Run
@@ -105,11 +105,11 @@ def step_has_its_defaults(run: Run) -> None:
     require_defaults(run, "step", ["state", "action"], {"horizon": 8}, rows=[[0, 6, 0, 0], [0, 7, 0, 0]])
 
 
-def _resets(run: Run) -> Seen:
+def _resets(run: Run) -> ProbeResult:
     return run.probe("reset", "reset(jax.random.key(seed))", seeds=run.inputs.seeds * 4)
 
 
-def _require_start(seen: Seen, shape: tuple[int, ...]) -> np.ndarray:
+def _require_start(seen: ProbeResult, shape: tuple[int, ...]) -> np.ndarray:
     position, elapsed, done = (seen[name].array(f"State.{name}", shape, kind) for name, kind in KINDS.items())
     if (index := first(~np.isin(position, (0, 1)) | (elapsed != 0) | (done != 0))) is not None:
         got = describe({"position": position[index], "elapsed": elapsed[index], "done": done[index]})

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from rlgrade.judge.failure import Failure, differs, show
-from rlgrade.judge.seen import Seen
+from rlgrade.judge.probe_result import ProbeResult
 
 from .calls import require_defaults
 from .inputs import Run
@@ -62,7 +62,7 @@ def reinforce_is_differentiable(run: Run) -> None:
     require_loss(run, "rewards in padding", run.inputs.other_logits, OPTIONS, grad=True)
 
 
-def _exact(run: Run, logits: list[float], horizon: int, part: str) -> Seen:
+def _exact(run: Run, logits: list[float], horizon: int, part: str) -> ProbeResult:
     function = "jax.grad(exact_return)" if part == "gradient" else "exact_return"
     call = f"{function}(theta={show(logits)}, horizon={horizon})"
     return run.probe("exact_return", call, policies=[logits], options={"horizon": horizon}, grad=part == "gradient")[0]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlgrade.judge.failure import Failure, differs, first, show
-from rlgrade.judge.seen import Seen
+from rlgrade.judge.probe_result import ProbeResult
 
 from .inputs import Run
 
@@ -79,5 +79,5 @@ def _table(run: Run, horizon: int) -> np.ndarray:
     return np.array(run.ask("transitions", horizon=horizon, since=horizon - 3 if horizon > 100 else 0), dtype=float)
 
 
-def _outputs(seen: Seen, shape: tuple[int, ...]) -> np.ndarray:
+def _outputs(seen: ProbeResult, shape: tuple[int, ...]) -> np.ndarray:
     return np.stack([seen[name].array(f"{name} from step", shape, KINDS.get(name)) for name in OUTPUTS], axis=-1)

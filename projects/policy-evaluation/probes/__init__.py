@@ -1,6 +1,6 @@
 """The halves of the checks that run beside the learner's code. They call it and report; they judge nothing."""
 
-from rlkit.jax_worker import environment
+from rlgrade.worker.jax_setup import environment
 
 # isort: split
 from .assessment import alone, task

@@ -10,11 +10,11 @@ from typing import Annotated
 
 import typer
 
-from rlgrade.cli import Confinement, Unconfined, backend_for
-from rlgrade.errors import UsageError
-from rlgrade.programs import Implementation, Jobs, Scheduler, checked_model, new_app, out_folder
-from rlgrade.results import printable
-from rlgrade.store import write_atomically
+from rlbase.errors import UsageError
+from rlbase.files import out_folder, write_atomically
+from rlbase.formats import printable
+from rlbase.options import Confinement, Implementation, Jobs, Scheduler, Unconfined, backend_for, new_app
+from rlgrade.learner.programs import checked_model
 from rlgrade.worker.tasks import plain
 from rlkit.policy import load_policy
 from rlkit.sandboxed import Place

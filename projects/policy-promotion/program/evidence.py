@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise, product
 
-from rlgrade.errors import UsageError
-from rlgrade.render.terminal import progress_bar
+from rlbase.errors import UsageError
+from rlbase.progress import progress_bar
 from rlkit.cache import FILE, open_cache
 from rlkit.outcomes import Outcome
 from rlkit.sandboxed import Place, Sandboxed

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from rlgrade.errors import UsageError
+from rlbase.errors import UsageError
 from rlkit.database import database
 
 from .protocols import Record, sha256

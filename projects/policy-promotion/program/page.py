@@ -3,8 +3,8 @@
 from pathlib import Path
 from statistics import fmean
 
-from rlgrade.render.sections import Section, table, write_page
-from rlgrade.results import Chart, Row, Series, Table
+from rlbase.pages.figures import Chart, Row, Series, Table
+from rlbase.pages.sections import Section, table, write_page
 
 from .protocols import Record
 from .registry import title

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from rlgrade.programs import read_settings
-from rlgrade.results import Versioned
+from rlbase.formats import Versioned
+from rlbase.settings import read_settings
 from rlkit.environments import Environment, versions
 from rlkit.policy import Part
 from rlkit.sandboxed import Allowance

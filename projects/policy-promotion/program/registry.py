@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rlgrade.errors import UsageError
-from rlgrade.results import printable
-from rlgrade.store import write_atomically
+from rlbase.errors import UsageError
+from rlbase.files import write_atomically
+from rlbase.formats import printable
 from rlkit.network import MANIFEST, WEIGHTS
 from rlkit.policy import Policy
 

@@ -7,16 +7,16 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+from rlbase.sandbox import cache
+from rlbase.sandbox.limits import MB
+from rlbase.temporary import temporary_folder
 from rlgrade.course import Project
-from rlgrade.grading import hidden_inputs
+from rlgrade.grading.grader import hidden_inputs
 from rlgrade.judge.answers import Live, Recorded
 from rlgrade.judge.check import Run
 from rlgrade.judge.session import Session, SessionPool
 from rlgrade.judge.stages import run_stages
 from rlgrade.results import StageResult
-from rlgrade.sandbox import cache
-from rlgrade.sandbox.limits import MB
-from rlgrade.temporary import temporary_folder
 
 # Compiled programs pile up in a worker. Past this share of the memory limit, they could fail the next run.
 CROWDED = 1 / 3

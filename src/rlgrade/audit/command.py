@@ -3,12 +3,12 @@
 import secrets
 import textwrap
 
+from rlbase.formats import printable
 from rlgrade.audit import requirements
 from rlgrade.audit.bench import benches
 from rlgrade.audit.mutants import mutants_are_caught
 from rlgrade.audit.variants import wrong_variants
 from rlgrade.course import Project
-from rlgrade.results import printable
 
 
 def audit(project: Project, jobs: int, seeds: int, mutants: bool) -> int:

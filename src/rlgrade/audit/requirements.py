@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
+from rlbase.errors import GraderError
+from rlbase.sandbox.backends import Sandbox
+from rlbase.temporary import temporary_folder
+from rlgrade.assessment.claims import has_words, read_sections
 from rlgrade.audit.bench import Bench, Benches
+from rlgrade.audit.recording import record
 from rlgrade.audit.variants import Wrong, first_stage_touched, right_variants
 from rlgrade.course import MODEL, REPORT, Project
-from rlgrade.errors import GraderError
-from rlgrade.grading import Grader
+from rlgrade.grading.grader import Grader
 from rlgrade.intake import read_submission
 from rlgrade.judge.answers import Recorded
-from rlgrade.judge.claims import has_words, read_sections
 from rlgrade.judge.stages import stage_checks, unprovoked_names
-from rlgrade.notebook import headings
-from rlgrade.recording import record
+from rlgrade.notebooks.notebook import headings
 from rlgrade.results import StageResult
-from rlgrade.sandbox.backends import Sandbox
-from rlgrade.temporary import temporary_folder
 
 # Fixed, so that the plain audit gives one result.
 SEED = "audit"

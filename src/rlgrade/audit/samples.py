@@ -2,9 +2,9 @@
 
 import re
 
+from rlbase.files import Files
+from rlgrade.assessment.claims import read_sections
 from rlgrade.course import ASSESSMENT, MODEL, PROTOCOL, REPORT, Project
-from rlgrade.judge.claims import read_sections
-from rlgrade.sandbox.launch import Files
 
 FILLER = "asdfasdfasdf"
 

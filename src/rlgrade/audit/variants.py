@@ -5,10 +5,10 @@ import tomllib
 
 from pydantic import BaseModel, ConfigDict
 
+from rlbase.errors import GraderError
 from rlgrade.course import MODEL, Project
-from rlgrade.errors import GraderError
-from rlgrade.extraction import needed, statements
 from rlgrade.judge.stages import stage_checks
+from rlgrade.notebooks.extraction import needed, statements
 
 
 class Wrong(BaseModel):

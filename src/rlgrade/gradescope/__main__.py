@@ -8,14 +8,14 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from rlbase.errors import UsageError
+from rlbase.files import write_atomically
+from rlbase.sandbox.backends import Backend, Sandbox, choose
 from rlgrade.course import Project
-from rlgrade.errors import UsageError
 from rlgrade.gradescope.results import results_json
-from rlgrade.grading import Grader
+from rlgrade.grading.grader import Grader
 from rlgrade.intake import Refused, read_submission
 from rlgrade.results import Result
-from rlgrade.sandbox.backends import Backend, Sandbox, choose
-from rlgrade.store import write_atomically
 
 FAILED = "The grader failed. That is no verdict on your work, and no zero. Ask your instructor to run it again."
 # All that a worker needs of the autograder's folder. The rest holds the key, the evidence and earlier results.

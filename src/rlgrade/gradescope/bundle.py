@@ -3,13 +3,13 @@
 import json
 from pathlib import Path
 
-from rlgrade import store
+from rlbase.files import write_zip
+from rlbase.temporary import temporary_folder
 from rlgrade.course import Points, Project
-from rlgrade.fingerprint import fingerprint
-from rlgrade.handout import GRADING_PARTS, course_files, engine_wheel
-from rlgrade.points.rubric import build_rubric
+from rlgrade.gradebook.points.rubric import build_rubric
+from rlgrade.grading.fingerprint import fingerprint
+from rlgrade.publish.handout import GRADING_PARTS, course_files, engine_wheel
 from rlgrade.results import PointOptions, Rubric
-from rlgrade.temporary import temporary_folder
 
 # Gradescope copies this to /autograder, and runs it there.
 RUN = """#!/usr/bin/env bash
@@ -45,4 +45,4 @@ def write_autograder(project: Project, out: Path, points: Rubric | Points, secon
     with temporary_folder() as scratch:
         wheel = engine_wheel(str(scratch))
         files[wheel.name] = wheel.read_bytes()
-    store.write_zip(out, files)
+    write_zip(out, files)

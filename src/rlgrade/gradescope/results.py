@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from rlgrade.points.score import EVIDENCE, Item, Part, Score, number, scheme_of
+from rlbase.sandbox.backends import unprivileged_is_offline
+from rlgrade.gradebook.points.score import EVIDENCE, Item, Part, Score, number, scheme_of
 from rlgrade.results import CriterionResult, Result, Rubric, StageResult
-from rlgrade.sandbox.backends import unprivileged_is_offline
 
 PROVISIONAL = "An accept, and the points for claims, are provisional until a reviewer has read your explanations."
 UNPRIVILEGED = "This container allows no sandbox, so your code ran as an unprivileged user."

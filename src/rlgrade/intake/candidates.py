@@ -4,15 +4,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from rlgrade import magics, workbook
+from rlbase.files import Files
+from rlgrade.assessment.evidence import Entry, read_evidence
+from rlgrade.assessment.protocol import read_table, table_digest
 from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, PROTOCOL, REPORT, Project
 from rlgrade.intake.completeness import completeness, functions_defined
 from rlgrade.intake.names import fits, is_notebook
 from rlgrade.intake.nodes import Refused
-from rlgrade.judge.evidence import Entry, read_evidence
 from rlgrade.judge.failure import Failure
-from rlgrade.judge.protocol import read_table, table_digest
-from rlgrade.sandbox.launch import Files
+from rlgrade.notebooks import magics, workbook
 
 MAX_NOTEBOOKS = MAX_COPIES = 20
 

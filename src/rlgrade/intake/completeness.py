@@ -4,14 +4,14 @@ import ast
 import re
 from contextlib import suppress
 
-from rlgrade import workbook
+from rlgrade.assessment import claims
+from rlgrade.assessment.evidence import read_evidence
+from rlgrade.assessment.protocol import read_table, read_text
 from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, PROTOCOL, REPORT, Project
 from rlgrade.intake.names import is_notebook
-from rlgrade.judge import claims
-from rlgrade.judge.evidence import read_evidence
 from rlgrade.judge.failure import Failure
-from rlgrade.judge.protocol import read_table, read_text
-from rlgrade.magics import UNPARSABLE
+from rlgrade.notebooks import workbook
+from rlgrade.notebooks.magics import UNPARSABLE
 from rlgrade.worker.learner import outline
 
 

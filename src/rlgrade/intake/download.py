@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from rlbase.errors import UsageError
 from rlgrade.course import MODEL, SUBMISSION_FILES
-from rlgrade.errors import UsageError
 from rlgrade.intake.layouts import BRIGHTSPACE_INDEX, GRADESCOPE_METADATA, READERS, Claim
 from rlgrade.intake.names import folded, learner_id
 from rlgrade.intake.nodes import Node, folder_of, in_zip, on_disk

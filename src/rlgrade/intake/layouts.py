@@ -11,9 +11,9 @@ from os.path import commonprefix
 import yaml
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from rlgrade.errors import UsageError
+from rlbase.errors import UsageError
+from rlbase.formats import explain
 from rlgrade.intake.nodes import Node
-from rlgrade.results import explain
 
 CANVAS = re.compile(
     r"(?:(?P<late>LATE_)?anon_(?P<anonymous>[^_]+)|(?P<name>.*?)(?P<tardy>_LATE)?_(?P<id>\d+))"

@@ -2,12 +2,12 @@
 
 import re
 
-from rlgrade import notebook, workbook
+from rlbase.files import Files
 from rlgrade.course import PROTOCOL, REPORT, Project
 from rlgrade.intake.candidates import Candidates
 from rlgrade.intake.names import is_notebook
-from rlgrade.magics import UNPARSABLE
-from rlgrade.sandbox.launch import Files
+from rlgrade.notebooks import notebook, workbook
+from rlgrade.notebooks.magics import UNPARSABLE
 from rlgrade.worker.importing import NotUtf8, is_utf8, parse
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from rlgrade.errors import UsageError
+from rlbase.errors import UsageError
 from rlgrade.intake.names import folded
 from rlgrade.intake.spreadsheet import Spreadsheet, key, read_spreadsheet
 from rlgrade.intake.teams import team_column, team_key

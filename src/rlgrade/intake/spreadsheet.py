@@ -7,7 +7,7 @@ from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
-from rlgrade.errors import UsageError
+from rlbase.errors import UsageError
 
 MAX_MB = 16
 ROWS_ABOVE_HEADER = 20

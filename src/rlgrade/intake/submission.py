@@ -4,16 +4,16 @@ import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rlgrade import workbook
+from rlbase.errors import UsageError
+from rlbase.files import Files
+from rlbase.sandbox.limits import Limits
 from rlgrade.course import SUBMISSION_FILES, Project
-from rlgrade.errors import UsageError
 from rlgrade.intake.candidates import Candidate, Candidates
 from rlgrade.intake.names import fits
 from rlgrade.intake.nodes import Node, Refused, on_disk
 from rlgrade.intake.problems import problems_in
 from rlgrade.intake.unpacking import Unpacked, unpack
-from rlgrade.sandbox.launch import Files
-from rlgrade.sandbox.limits import Limits
+from rlgrade.notebooks import workbook
 
 
 @dataclass

@@ -9,16 +9,16 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from rlgrade import workbook
+from rlbase.files import Files
+from rlbase.formats import printable
+from rlbase.sandbox.limits import MB, Limits
 from rlgrade.course import MODEL, SUBMISSION_FILES, Project
 from rlgrade.intake.completeness import completeness
 from rlgrade.intake.gathering import Gathering
 from rlgrade.intake.home import home_by_names, most_complete_first
 from rlgrade.intake.names import fits, is_notebook
 from rlgrade.intake.nodes import Node, Refused, in_zip
-from rlgrade.results import printable
-from rlgrade.sandbox.launch import Files
-from rlgrade.sandbox.limits import MB, Limits
+from rlgrade.notebooks import workbook
 
 MAX_FOLDER_DEPTH = 24
 MAX_ZIP_DEPTH = 2

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from rlbase.errors import GraderError, UsageError
 from rlgrade.course import Project
-from rlgrade.errors import GraderError, UsageError
 
 
 class Answers(Protocol):

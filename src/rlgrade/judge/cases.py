@@ -13,7 +13,7 @@ import numpy as np
 from rlgrade.judge.check import Check, Run, Subject
 from rlgrade.judge.diagnosis import named
 from rlgrade.judge.failure import Failure, Raised, Unreadable, show
-from rlgrade.judge.seen import Seen
+from rlgrade.judge.probe_result import ProbeResult
 from rlgrade.judge.signs import sole
 
 TOLERANCE = 2e-5
@@ -68,7 +68,7 @@ def described(function: str, arguments: Arguments) -> str:
     return re.sub(r'"(b\'[^"]*)"', r"\1", f"{function}({show(arguments)})")
 
 
-def observe(run: Run[Any], function: str, arguments: Arguments) -> Seen:
+def observe(run: Run[Any], function: str, arguments: Arguments) -> ProbeResult:
     return run.probe("call", described(function, arguments), function=function, arguments=arguments)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar, cast
 
 from rlgrade.judge.answers import Answers, question
-from rlgrade.judge.seen import Seen
+from rlgrade.judge.probe_result import ProbeResult
 from rlgrade.judge.session import Session
 
 Inputs = TypeVar("Inputs")
@@ -23,7 +23,7 @@ class Run(Generic[Inputs]):
     seconds: float = 60
     _known: dict[str, Any] = field(default_factory=dict)
 
-    def probe(self, name: str, call: str, /, **arguments: Any) -> Seen:
+    def probe(self, name: str, call: str, /, **arguments: Any) -> ProbeResult:
         """Several checks may judge one observation, so the same request is made only once."""
         return self.once([name, arguments], lambda: self.probe_again(name, call, **arguments))
 
@@ -35,7 +35,7 @@ class Run(Generic[Inputs]):
     def forget(self) -> None:
         self._known.clear()
 
-    def probe_again(self, name: str, call: str, /, **arguments: Any) -> Seen:
+    def probe_again(self, name: str, call: str, /, **arguments: Any) -> ProbeResult:
         self.session.load()
         return self.session.call(name, call, arguments, self.seconds)
 

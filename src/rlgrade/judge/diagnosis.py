@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from rlbase.errors import MachineError
 from rlgrade.course import Project
-from rlgrade.errors import MachineError
 from rlgrade.judge.check import Check, Run
 from rlgrade.judge.failure import Failure, TimedOut
 from rlgrade.results import Finding

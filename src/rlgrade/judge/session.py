@@ -5,15 +5,16 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
+from rlbase.executors import local_workers
+from rlbase.files import Files
+from rlbase.sandbox.backends import Sandbox
+from rlbase.sandbox.health import require_disk_space
+from rlbase.sandbox.limits import MB, Limits
 from rlgrade.course import MODEL
-from rlgrade.executors import local_workers
 from rlgrade.judge.failure import Failure, Missing, Raised, TimedOut, Unreadable
-from rlgrade.judge.seen import Seen
-from rlgrade.sandbox.backends import Sandbox
-from rlgrade.sandbox.health import require_disk_space
-from rlgrade.sandbox.launch import Files, Spare
-from rlgrade.sandbox.limits import MB, Limits
-from rlgrade.sandbox.process import Died, OutOfTime, Stopped, Worker
+from rlgrade.judge.launch import SpareWorker
+from rlgrade.judge.probe_result import ProbeResult
+from rlgrade.judge.process import Died, OutOfTime, Stopped, Worker
 
 # One hang may use this share of the budget, so that the other checks still run.
 SHARE_OF_BUDGET = 1 / 3
@@ -32,13 +33,13 @@ class Session:
         self.printed = ""
         # For files that were extracted from a notebook: where each line came from.
         self.places: dict[str, str] = {}
-        self.spare: Spare | None = None
+        self.spare: SpareWorker | None = None
         # Installed packages that the learner's code may not import, because grading would lack them.
         self.withheld: list[str] = []
         # The calls that went wrong in a way that the machine may have caused.
         self.accidents: set[Hashable] = set()
         self._worker: Worker | None = None
-        self._loaded: Seen | None = None
+        self._loaded: ProbeResult | None = None
         self._spent, self._received = 0.0, 0
 
     def __enter__(self) -> Self:
@@ -52,7 +53,7 @@ class Session:
             self._worker.close()
         self._worker = self._loaded = None
 
-    def load(self) -> Seen:
+    def load(self) -> ProbeResult:
         """Import the model, once per worker."""
         if isinstance(self.code, dict) and self.model not in self.code:
             found = ", ".join(list(self.code)[:10]) or "nothing"
@@ -66,7 +67,7 @@ class Session:
             self._loaded = self.call("load", f"importing {self.model}", arguments, self.limits.import_seconds)
         return self._loaded
 
-    def call(self, probe: str, call: str, arguments: dict[str, Any], seconds: float) -> Seen:
+    def call(self, probe: str, call: str, arguments: dict[str, Any], seconds: float) -> ProbeResult:
         """Run a probe. `call` describes it to the learner, and any way in which it goes wrong is a Failure."""
         budget, self.printed = self.limits.submission_seconds, ""
         if self._spent >= budget:
@@ -76,7 +77,7 @@ class Session:
         worker = self._worker = self._worker or Worker(self.code, self.probes, self.limits, self.sandbox, self.spare)
         before, seconds = worker.charged, min(seconds, budget * SHARE_OF_BUDGET, budget - self._spent)
         try:
-            reply = Seen(worker.request({"probe": probe, "arguments": arguments}, seconds), call)
+            reply = ProbeResult(worker.request({"probe": probe, "arguments": arguments}, seconds), call)
             self.printed = worker.printed()
         except Stopped as stop:
             self.printed = worker.printed()
@@ -126,7 +127,7 @@ def missing_import(session: Session) -> Failure | None:
     return _failure(loaded["missing"], session.places) if "missing" in loaded else None
 
 
-def _failure(error: Seen, places: dict[str, str]) -> Failure:
+def _failure(error: ProbeResult, places: dict[str, str]) -> Failure:
     kind, text, where, code, call = (error[key].text() for key in ("type", "text", "where", "code", "call"))
     place, call = where and f"{places.get(where, where)}: {code}".removesuffix(": "), call or error.call
     if error["stub"].flag():

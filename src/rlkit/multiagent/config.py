@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from rlgrade.results import Versioned
+from rlbase.formats import Versioned
 
 Share = Annotated[float, Field(ge=0, le=1)]
 SHARING = "sharing"

@@ -12,10 +12,12 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 
+from rlbase.errors import UsageError
+from rlbase.executors import Workers, other_versions
+from rlbase.settings import read_settings
+from rlbase.source import Source
 from rlgrade.course import Project
-from rlgrade.errors import UsageError
-from rlgrade.executors import Workers, other_versions
-from rlgrade.programs import Source, checked_model, read_settings
+from rlgrade.learner.programs import checked_model
 from rlkit.environments import versions
 from rlkit.multiagent.config import Config
 from rlkit.multiagent.society import Arrays, Society

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rlgrade.errors import UsageError
+from rlbase.errors import UsageError
 from rlkit.multiagent.society import Arrays, Society
 
 # An agent whose update is held back tries again with this share of its rate, which then grows back.

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, Field, field_validator
 
-from rlgrade.judge.experiment import Conditions, Experiment
+from rlbase.pages.figures import Chart, Series
+from rlgrade.assessment.experiment import Conditions, Experiment
+from rlgrade.assessment.recomputation import Recomputation, shaped
+from rlgrade.assessment.shapes import Many, Number, Seeds, Whole
 from rlgrade.judge.failure import Failure, show
-from rlgrade.judge.shapes import Many, Number, Seeds, Whole
-from rlgrade.judge.sheet import Sheet, shaped
-from rlgrade.results import Chart, Series
 
 from ..inputs import Run
 from ..stage6_comparing import NARROWER, WIDER, lies_between
@@ -71,7 +71,7 @@ class Evidence(BaseModel):
     budgets: Budgets
 
 
-def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence) -> None:
+def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: Evidence) -> None:
     lambdas, ranges = conditions["lambdas"], conditions["ranges"]
     declared = sorted(product(lambdas, ranges, conditions["seeds"]))
     if (reported := sorted((one.lam, one.task, one.seed) for one in evidence.runs)) != declared:
@@ -119,7 +119,7 @@ def _lies_inside(interval: np.ndarray, other: list[float]) -> bool:
     return bool(other[0] + 1e-6 < interval[0] and interval[1] < other[1] - 1e-6)
 
 
-def _show_runs(sheet: Sheet, conditions: Conditions, evidence: Evidence) -> None:
+def _show_runs(sheet: Recomputation, conditions: Conditions, evidence: Evidence) -> None:
     rows: list[tuple[list[Any], str]] = []
     for task, lam in product(conditions["ranges"], conditions["lambdas"]):
         runs = [one for one in evidence.runs if (one.task, one.lam) == (task, lam)]
@@ -129,7 +129,7 @@ def _show_runs(sheet: Sheet, conditions: Conditions, evidence: Evidence) -> None
     sheet.table("Return beside loss", ["task", "λ", "return of each run", "mean return", "mean value loss"], rows)
 
 
-def _recompute_budgets(sheet: Sheet, evidence: Evidence) -> None:
+def _recompute_budgets(sheet: Recomputation, evidence: Evidence) -> None:
     budgets = evidence.budgets
     for name in ("interactions", "updates"):
         total = sum(getattr(one, name) for one in evidence.runs)

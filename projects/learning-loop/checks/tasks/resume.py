@@ -5,12 +5,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, Field
 
-from rlgrade.judge.experiment import Conditions, Experiment
+from rlbase.pages.figures import Chart, Series
+from rlgrade.assessment.experiment import Conditions, Experiment
+from rlgrade.assessment.recomputation import Recomputation, shaped
+from rlgrade.assessment.shapes import Many, Number, Seed, Whole
 from rlgrade.judge.failure import Failure, show
-from rlgrade.judge.shapes import Many, Number, Seed, Whole
-from rlgrade.judge.sheet import Sheet, shaped
 from rlgrade.judge.signs import near
-from rlgrade.results import Chart, Series
 
 from ..inputs import Run
 
@@ -35,7 +35,7 @@ class Evidence(BaseModel):
     forgotten: dict[str, Resumed]
 
 
-def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence) -> None:
+def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: Evidence) -> None:
     unbroken = shaped("'unbroken'", evidence.unbroken, (conditions["further"],))
     if set(evidence.forgotten) != set(conditions["pieces"]):
         summary = "'forgotten' does not have one entry for each piece."

@@ -5,13 +5,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, Field
 
+from rlbase.pages.figures import Chart, Series
+from rlgrade.assessment.experiment import Conditions, Experiment
+from rlgrade.assessment.recomputation import Recomputation, shaped
+from rlgrade.assessment.shapes import Grid, Many, Number, Seed
 from rlgrade.judge.chance import implausible
-from rlgrade.judge.experiment import Conditions, Experiment
 from rlgrade.judge.failure import Failure, show
-from rlgrade.judge.shapes import Grid, Many, Number, Seed
-from rlgrade.judge.sheet import Sheet, shaped
 from rlgrade.judge.signs import near
-from rlgrade.results import Chart, Series
 
 from ..inputs import Run
 from ..pulls import PAYS, not_normal, pulls
@@ -50,7 +50,7 @@ class Evidence(BaseModel):
     without_baseline: Training
 
 
-def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence) -> None:
+def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: Evidence) -> None:
     shaped("'policies'", [0] * len(evidence.policies), (len(conditions["policies"]),))
     rows = [
         row
@@ -73,7 +73,7 @@ def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence
 
 
 def _recompute_policy(
-    run: Run, sheet: Sheet, conditions: Conditions, logits: list[float], policy: Policy
+    run: Run, sheet: Recomputation, conditions: Conditions, logits: list[float], policy: Policy
 ) -> list[list[object]]:
     exact, place = run.ask("bandit_terms", logits=logits, noise=conditions["noise"]), f"at the logits {show(logits)}"
     arms = shaped(f"'arms' {place}", policy.arms, (conditions["pulls"],))

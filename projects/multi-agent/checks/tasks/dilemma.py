@@ -5,12 +5,12 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, Field
 
+from rlbase.pages.figures import Chart, Series
+from rlgrade.assessment.experiment import Conditions, Experiment
+from rlgrade.assessment.recomputation import Recomputation, shaped
+from rlgrade.assessment.shapes import Grid, Many, Number, Seeds
 from rlgrade.judge.chance import margin
-from rlgrade.judge.experiment import Conditions, Experiment
 from rlgrade.judge.failure import Failure, differs, first
-from rlgrade.judge.shapes import Grid, Many, Number, Seeds
-from rlgrade.judge.sheet import Sheet, shaped
-from rlgrade.results import Chart, Series
 
 from ..inputs import Run
 
@@ -40,7 +40,7 @@ class Evidence(BaseModel):
     gap: Gap
 
 
-def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence) -> None:
+def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: Evidence) -> None:
     from scipy.stats import t
 
     from rlkit.multiagent.config import CommonsSettings

@@ -5,12 +5,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, Field
 
+from rlbase.pages.figures import Chart, Series
+from rlgrade.assessment.experiment import Conditions, Experiment
+from rlgrade.assessment.recomputation import Recomputation, shaped
+from rlgrade.assessment.shapes import Many, Number, Seed, Whole
 from rlgrade.judge.cases import trusted
-from rlgrade.judge.experiment import Conditions, Experiment
 from rlgrade.judge.failure import Failure, show
-from rlgrade.judge.shapes import Many, Number, Seed, Whole
-from rlgrade.judge.sheet import Sheet, shaped
-from rlgrade.results import Chart, Series
 from rlkit import corridor, from_arrays
 
 from ..inputs import Run
@@ -41,7 +41,7 @@ class Evidence(BaseModel):
     policies: Many[Policy]
 
 
-def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence) -> None:
+def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: Evidence) -> None:
     shaped("'policies'", [0] * len(evidence.policies), (len(conditions["policies"]),))
     pairs = [[conditions["root"], index] for index in range(conditions["episodes"])]
     seeds = run.probe("seeds", "episode_seed for each episode", pairs=pairs)["seeds"].array("The seeds", (len(pairs),))

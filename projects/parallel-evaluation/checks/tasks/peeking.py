@@ -6,11 +6,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, Field
 
+from rlbase.pages.figures import Chart, Series
+from rlgrade.assessment.experiment import Conditions
+from rlgrade.assessment.recomputation import Recomputation, shaped
+from rlgrade.assessment.shapes import Many, Number, Seed, Whole
 from rlgrade.judge.cases import trusted
-from rlgrade.judge.experiment import Conditions
-from rlgrade.judge.shapes import Many, Number, Seed, Whole
-from rlgrade.judge.sheet import Sheet, shaped
-from rlgrade.results import Chart, Series
 
 from ..inputs import Run
 
@@ -42,7 +42,7 @@ class Evidence(BaseModel):
     stops: Many[Stops]
 
 
-def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence) -> None:
+def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: Evidence) -> None:
     count, length, alpha = conditions["streams"], conditions["length"], conditions["alpha"]
     looks = range(0, length + 1, conditions["every"])[1:]
     seeds = range(conditions["seed"], conditions["seed"] + count)[: None if run.answers.live else STREAMS_IN_PREVIEW]

@@ -1,1 +1,1 @@
-"""A module for each task of the assessment. `rlgrade.judge.experiment` says what a module provides."""
+"""A module for each task of the assessment. `rlgrade.assessment.experiment` says what a module provides."""

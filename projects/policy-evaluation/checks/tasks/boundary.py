@@ -3,10 +3,10 @@
 import numpy as np
 from pydantic import BaseModel
 
-from rlgrade.judge.experiment import Conditions
+from rlgrade.assessment.experiment import Conditions
+from rlgrade.assessment.recomputation import Recomputation
+from rlgrade.assessment.shapes import Many, Number, Whole
 from rlgrade.judge.failure import Failure, differs, show
-from rlgrade.judge.shapes import Many, Number, Whole
-from rlgrade.judge.sheet import Sheet
 
 from ..inputs import Run
 from ..trajectories import replay
@@ -46,7 +46,7 @@ class Evidence(BaseModel):
     timeout_targets: Targets
 
 
-def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence) -> None:
+def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: Evidence) -> None:
     starts, actions, horizon = conditions["starts"], conditions["actions"], conditions["horizon"]
     if (lengths := [len(trace) for trace in evidence.traces]) != [len(actions)] * len(starts):
         expected = f"{len(starts)} traces of {len(actions)} calls"

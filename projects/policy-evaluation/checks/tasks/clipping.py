@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from rlgrade.judge.experiment import Conditions, Experiment
+from rlbase.pages.figures import Chart, Series
+from rlgrade.assessment.experiment import Conditions, Experiment
+from rlgrade.assessment.recomputation import Recomputation, shaped
+from rlgrade.assessment.shapes import Many, Number, Seed
 from rlgrade.judge.failure import Failure, Raised, show
-from rlgrade.judge.shapes import Many, Number, Seed
-from rlgrade.judge.sheet import Sheet, shaped
-from rlgrade.results import Chart, Series
 
 from ..inputs import Run
 from ..trajectories import log_probabilities
@@ -51,7 +51,7 @@ class Evidence(BaseModel):
     refreshed_loss: Number
 
 
-def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence) -> None:
+def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: Evidence) -> None:
     _recompute_terms(run, sheet, conditions, evidence.terms)
     shape, logits = (conditions["horizon"], conditions["batch_size"]), conditions["logits"]
     given, rules = verify_records(run, sheet, evidence.records, [0.0, 0.0, 0.0], shape)
@@ -91,7 +91,7 @@ def challenge(
         )
 
 
-def _recompute_terms(run: Run, sheet: Sheet, conditions: Conditions, reported: list[Terms]) -> None:
+def _recompute_terms(run: Run, sheet: Recomputation, conditions: Conditions, reported: list[Terms]) -> None:
     ratios, clip, series = conditions["ratios"], conditions["clip"], []
     shaped("'terms'", [0] * len(reported), (len(conditions["targets"]),))
     for target, terms in zip(conditions["targets"], reported, strict=True):

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from rlgrade.judge.experiment import Conditions, Experiment
+from rlgrade.assessment.experiment import Conditions, Experiment
+from rlgrade.assessment.recomputation import Recomputation, shaped
+from rlgrade.assessment.shapes import Grid, Many, Number, Seed, Whole
 from rlgrade.judge.failure import Failure, Raised, show
-from rlgrade.judge.shapes import Grid, Many, Number, Seed, Whole
-from rlgrade.judge.sheet import Sheet, shaped
 
 from ..inputs import Run
 from ..trajectories import RECORDS
@@ -43,7 +43,7 @@ class Evidence(BaseModel):
     repaired: Repaired
 
 
-def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence) -> None:
+def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: Evidence) -> None:
     shape = horizon, count = conditions["horizon"], conditions["batch_size"]
     given, rules = verify_records(run, sheet, evidence.records, conditions["logits"], shape)
     for name in RECORDS:

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
+from rlbase.pages.figures import Chart, Series
+from rlgrade.assessment.experiment import Conditions, Experiment
+from rlgrade.assessment.recomputation import Recomputation, shaped
+from rlgrade.assessment.shapes import Grid, Many, Number, Seeds, Whole, exactly
 from rlgrade.judge.chance import implausible
-from rlgrade.judge.experiment import Conditions, Experiment
 from rlgrade.judge.failure import Failure, differs, show
-from rlgrade.judge.shapes import Grid, Many, Number, Seeds, Whole, exactly
-from rlgrade.judge.sheet import Sheet, shaped
-from rlgrade.results import Chart, Series
 
 from ..inputs import Run
 
@@ -80,7 +80,7 @@ class Evidence(BaseModel):
     paired_differences: Many[Number]
 
 
-def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence) -> None:
+def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: Evidence) -> None:
     seeds, horizon = conditions["training_seeds"], conditions["horizon"]
     agents: dict[tuple[str, int], Agent] = {(agent.method, agent.seed): agent for agent in evidence.agents}
     declared = [(method, seed) for method in METHODS for seed in seeds]
@@ -142,7 +142,7 @@ def challenge(
                     raise Failure(summary, input=seen.call, reported=show(reported), expected=show(direct))
 
 
-def _recompute_agent(run: Run, sheet: Sheet, conditions: Conditions, agent: Agent) -> tuple[list[Any], str]:
+def _recompute_agent(run: Run, sheet: Recomputation, conditions: Conditions, agent: Agent) -> tuple[list[Any], str]:
     failures, horizon, name = len(sheet.failures), conditions["horizon"], agent.name
     theta = shaped(f"theta of {name}", agent.theta, (3,))
     history = shaped(f"The history of {name}", agent.history, (conditions["updates"] + 1,))

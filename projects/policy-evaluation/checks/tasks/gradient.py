@@ -6,12 +6,12 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, Field
 
+from rlbase.pages.figures import Chart, Series
+from rlgrade.assessment.experiment import Conditions, Experiment
+from rlgrade.assessment.recomputation import Recomputation, shaped
+from rlgrade.assessment.shapes import Many, Number, Seeds, Whole, exactly
 from rlgrade.judge.chance import margin
-from rlgrade.judge.experiment import Conditions, Experiment
 from rlgrade.judge.failure import Failure, differs, show
-from rlgrade.judge.shapes import Many, Number, Seeds, Whole, exactly
-from rlgrade.judge.sheet import Sheet, shaped
-from rlgrade.results import Chart, Series
 
 from ..inputs import Run
 
@@ -46,7 +46,7 @@ class Evidence(BaseModel):
     estimates: Many[Estimate]
 
 
-def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence) -> None:
+def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: Evidence) -> None:
     policy = {"logits": conditions["logits"], "horizon": conditions["horizon"]}
     exact = run.ask("exact", **policy)
     sheet.compare("Return by enumeration", evidence.enumerated_return, exact["value"], 1e-6)
@@ -67,7 +67,9 @@ def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence
     _recompute_estimates(sheet, conditions, evidence, run.ask("estimator", **policy))
 
 
-def _recompute_estimates(sheet: Sheet, conditions: Conditions, evidence: Evidence, one: dict[str, list[float]]) -> None:
+def _recompute_estimates(
+    sheet: Recomputation, conditions: Conditions, evidence: Evidence, one: dict[str, list[float]]
+) -> None:
     declared = sorted((size, seed) for size in conditions["batch_sizes"] for seed in conditions["seeds"])
     estimates = sorted(evidence.estimates, key=lambda estimate: (estimate.batch_size, estimate.seed))
     if (reported := [(estimate.batch_size, estimate.seed) for estimate in estimates]) != declared:

@@ -3,10 +3,10 @@
 import numpy as np
 from pydantic import BaseModel
 
+from rlgrade.assessment.recomputation import Recomputation, shaped
+from rlgrade.assessment.shapes import Grid, Many
 from rlgrade.judge.chance import implausible
 from rlgrade.judge.failure import Failure
-from rlgrade.judge.shapes import Grid, Many
-from rlgrade.judge.sheet import Sheet, shaped
 
 from ..inputs import Run
 from ..trajectories import RECORDS, log_probabilities, replay
@@ -27,7 +27,7 @@ class Records(BaseModel):
 
 
 def verify_records(
-    run: Run, sheet: Sheet, records: Records, logits: list[float], shape: tuple[int, int]
+    run: Run, sheet: Recomputation, records: Records, logits: list[float], shape: tuple[int, int]
 ) -> tuple[Arrays, Arrays]:
     """The records as arrays, and what the rules make of their starts and actions."""
     given = {name: shaped(f"records[{name!r}]", getattr(records, name), shape) for name in RECORDS}

@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
+from rlgrade.assessment.experiment import Conditions, Experiment
+from rlgrade.assessment.recomputation import Recomputation, shaped
+from rlgrade.assessment.shapes import Many, Number, Seed
 from rlgrade.judge.cases import trusted
-from rlgrade.judge.experiment import Conditions, Experiment
 from rlgrade.judge.failure import Failure
-from rlgrade.judge.shapes import Many, Number, Seed
-from rlgrade.judge.sheet import Sheet, shaped
 
 from ..inputs import Run
 
@@ -43,7 +43,7 @@ class Evidence(BaseModel):
     gains: Many[Gain]
 
 
-def recompute(run: Run, sheet: Sheet, conditions: Conditions, evidence: Evidence) -> None:
+def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: Evidence) -> None:
     shaped("'gains'", [0] * len(evidence.gains), (len(conditions["gains"]),))
     count, rows = conditions["trials"], []
     seeds = range(conditions["seed"], conditions["seed"] + count)[: None if run.answers.live else TRIALS_IN_PREVIEW]

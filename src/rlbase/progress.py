@@ -1,0 +1,16 @@
+"""A progress bar for the terminal."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+
+@contextmanager
+def progress_bar(description: str, total: int, aside: bool = False) -> Iterator[Callable[[], None]]:
+    """Gives a function to call after each piece of work. A bar that is `aside` goes to standard error."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import MofNCompleteColumn, Progress
+
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=aside)) as bars:
+        yield partial(bars.advance, bars.add_task(escape(description), total=total))

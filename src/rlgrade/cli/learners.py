@@ -1,0 +1,94 @@
+"""The commands that a learner runs."""
+
+import gc
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rlbase.errors import UsageError
+from rlgrade.cli.context import Name, chosen_course, chosen_project
+
+app = typer.Typer()
+
+
+@app.command()
+def start(context: typer.Context, name: Name) -> None:
+    """Copy the template and the workbook to projects/NAME/. Never overwrites."""
+    from rlgrade.learner import commands
+
+    raise typer.Exit(commands.start(chosen_project(context, name)))
+
+
+@app.command()
+def check(
+    context: typer.Context,
+    name: Name,
+    implementation: Annotated[
+        str | None, typer.Option(metavar="FILE|starter|solution", help="Default: the project's my_model.py.")
+    ] = None,
+    stage: Annotated[str, typer.Option(metavar="N|all", help="Check stages 1 to N.")] = "all",
+    report: Annotated[Path | None, typer.Option(metavar="OUT.json", help="Also write the results here.")] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Check again whenever a file is saved.")] = False,
+) -> None:
+    """Run the public stage checks."""
+    from rlgrade.judge.launch import SpareWorker
+
+    with closing(SpareWorker()) as spare:
+        # The worker imports its libraries while we import ours.
+        spare.prepare(chosen_course(context) / "projects" / name / "probes")
+        from rlgrade.learner import commands
+
+        raise typer.Exit(commands.check(chosen_project(context, name), implementation, stage, report, watch, spare))
+
+
+@app.command()
+def assess(
+    context: typer.Context,
+    name: Annotated[str | None, typer.Argument(help="The project. Default: the submission's.")] = None,
+    submission: Annotated[Path | None, typer.Option(metavar="DIR", help="Without it, verify the set-up.")] = None,
+    task: Annotated[str | None, typer.Option(metavar="N", help="Run this task alone: a number or a name.")] = None,
+) -> None:
+    """Run assessment.py, write evidence.json and preview the report."""
+    from rlgrade.learner import commands
+
+    if task and not submission:
+        raise UsageError("--task needs --submission DIR.")
+    if not submission:
+        raise typer.Exit(
+            commands.verify_setup(chosen_project(context, name))
+            if name
+            else commands.verify_course(chosen_course(context))
+        )
+    project = chosen_project(context, name) if name else commands.project_of(chosen_course(context), submission)
+    raise typer.Exit(commands.assess(project, submission, task))
+
+
+@app.command()
+def pack(
+    context: typer.Context,
+    name: Name,
+    submission: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: projects/NAME/.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="OUT.zip", help="Default: NAME.zip in that folder.")] = None,
+) -> None:
+    """Say what is missing or stale, and zip the submission."""
+    from rlgrade.learner import commands
+
+    project = chosen_project(context, name)
+    raise typer.Exit(commands.pack(project, submission or project.workspace, out))
+
+
+@app.command(
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True, "allow_interspersed_args": False}
+)
+def run(context: typer.Context, name: Name) -> None:
+    """Run a project's own program, as its run.py does. What follows NAME is the program's: try --help there."""
+    # A short run is nearly all imports, and the collector would spend a fifth of its time on their objects.
+    gc.disable()
+    try:
+        program = (project := chosen_project(context, name)).program()
+    finally:
+        gc.freeze()
+        gc.enable()
+    program.app(context.args, prog_name=f"rlgrade run {name}", obj=project)

@@ -1,0 +1,78 @@
+"""project.toml: a project's stages, criteria and limits."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, ValidationError, model_validator
+
+from rlbase.errors import UsageError
+from rlbase.formats import Versioned, explain
+from rlbase.sandbox.limits import Limits
+
+Weight = Annotated[float, Field(ge=0, le=1_000_000)]
+
+
+class Stage(BaseModel):
+    """`libraries` are those of the project's that this stage cannot run without."""
+
+    model_config = ConfigDict(extra="forbid")
+    title: str
+    module: str
+    seconds: float
+    libraries: tuple[str, ...] = ()
+
+
+class Criterion(BaseModel):
+    """It rests on stages 1 to `stage`. Without `task`, it is judged on its claims alone."""
+
+    model_config = ConfigDict(extra="forbid")
+    title: str
+    stage: int = 0
+    task: bool = True
+    claims: list[str]
+
+
+class Points(BaseModel):
+    """What each verdict on a criterion is worth."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    accept: PositiveFloat = 2
+    revise: NonNegativeFloat = 1
+    not_demonstrated: NonNegativeFloat = 0
+
+
+class Settings(Versioned):
+    model_config = ConfigDict(extra="forbid")
+    title: str
+    # Its place in the course. The first project is the default, where a command has one.
+    position: int = 1
+    brief: str
+    # What runs a learner's code, and so can change a verdict.
+    libraries: tuple[str, ...] = ()
+    # For libraries that the engine does not bring: the course's own way to install them, and an index for pip.
+    install: str | None = None
+    package_index: str | None = None
+    reviewer_notes: str | None = None
+    # Points are itemised by `weights`, unless the project has a table of `points` for each verdict.
+    weights: dict[str, Weight] = Field(default_factory=dict)
+    points: Points = Points()
+    task_seconds: float
+    limits: Limits = Limits()
+    stages: list[Stage]
+    criteria: dict[str, Criterion]
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_points(self) -> Self:
+        if {"points", "weights"} <= self.model_fields_set:
+            raise ValueError("[points] gives points by verdict, and [weights] by part. Keep one of the two tables")
+        return self
+
+
+@cache
+def read_project_settings(file: Path) -> Settings:
+    try:
+        return Settings.model_validate(tomllib.loads(file.read_text("utf-8-sig")))
+    except ValueError as error:
+        raise UsageError(f"{file}: {explain(error) if isinstance(error, ValidationError) else error}") from None

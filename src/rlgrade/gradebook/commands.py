@@ -1,0 +1,232 @@
+"""What an instructor's commands do, once their arguments are parsed. Each returns the exit code."""
+
+import secrets
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from rlbase.errors import GraderError, UsageError
+from rlbase.formats import printable
+from rlbase.progress import progress_bar
+from rlbase.sandbox.backends import Backend, Sandbox, choose
+from rlgrade.course import MODEL, Project
+from rlgrade.gradebook import store
+from rlgrade.gradebook.batch.changes import changes
+from rlgrade.gradebook.batch.cluster import cluster_pool
+from rlgrade.gradebook.batch.pools import Pool, local_pool
+from rlgrade.gradebook.batch.run import ClassRun
+from rlgrade.gradebook.pages import Pages
+from rlgrade.gradebook.points.rubric import build_rubric, current_rubric
+from rlgrade.gradebook.replay import as_graded
+from rlgrade.grading.grader import Grader
+from rlgrade.intake import Refused, read_submission
+from rlgrade.intake.download import Download, open_download
+from rlgrade.intake.roster import match, read_roster
+from rlgrade.results import Batch, Person, PointOptions, Result, Summary
+
+RESUME = "Finished results are kept, and the same command grades the rest."
+
+
+def grade(
+    project: Project,
+    path: Path,
+    out: Path,
+    jobs: int,
+    seed: str | None,
+    timeout: float | None,
+    backend: Backend | None,
+    roster: Path | None = None,
+    new_seed: bool = False,
+    scheduler: str | None = None,
+    regrade: Sequence[str] = (),
+) -> int:
+    """Grade what is new or changed in a download, and the learners in `regrade`, and write the pages."""
+    settings, pages = project.settings, Pages(project.course)
+    # Without the reference or a library, stop here rather than give every learner an error.
+    project.oracle()
+    project.require(settings.libraries)
+    with ExitStack() as stack:
+        download = stack.enter_context(open_download(path, out))
+        people = _read_roster(roster, download)
+        # On a cluster, each worker chooses its own backend.
+        chosen = (backend or "bubblewrap") if scheduler else choose(backend)
+        sandbox = Sandbox(chosen, hidden=(project.course, path.resolve(), out.resolve()))
+        before = stack.enter_context(store.exclusive(out, project.name))
+        stored_seed = before.seed if before and not new_seed else None
+        next_seed = next(one for one in (seed, stored_seed, secrets.token_hex(16)) if one is not None)
+        options = before.point_options if before else PointOptions()
+        batch = Batch(
+            project=project.name,
+            title=settings.title,
+            criteria={name: criterion.title for name, criterion in settings.criteria.items()},
+            not_submissions=[f"{name}: {reason}" for name, reason in download.unused.items()],
+            seed=next_seed,
+            finished=False,
+            roster=_enrol(people or (before.roster if before else []), download, out),
+            point_options=options,
+            rubric=build_rubric(project, options),
+        )
+        if unknown := [learner for learner in regrade if learner not in download.learners]:
+            raise UsageError(f"{path} has nothing from {unknown[0]!r}. The ids are in the first column of grades.csv.")
+        limits = settings.limits.model_copy(update={"submission_seconds": timeout} if timeout else {})
+        run = ClassRun(Grader(project, next_seed, sandbox, limits), out, pages, seed is not None, batch.rubric, regrade)
+        try:
+            with cluster_pool(scheduler, project, backend, _say) if scheduler else local_pool(jobs) as pool:
+                store.save_batch(out, batch)
+                errors = _grade_and_tell(run, download, pool, batch)
+            batch.finished = True
+            # A run that was cut short may have stored a new rubric, and left pages with the old one.
+            if before and (before.rubric != batch.rubric or not before.finished):
+                damage = pages.write_all(out, batch)
+            else:
+                damage = pages.write_class(out, batch)
+            store.save_batch(out, batch)
+        except (GraderError, OSError) as error:
+            raise GraderError(f"{error}\n{RESUME}") from None
+        except KeyboardInterrupt:
+            _say(f"Stopped. {RESUME}")
+            raise
+    _say_where(out, damage)
+    return 3 if errors else 2 if damage else 0
+
+
+def _say_where(out: Path, damage: list[str]) -> None:
+    """Name the stored files that cannot be used, and the class page."""
+    for problem in damage:
+        print(printable(problem), file=sys.stderr)
+    _say(f"Open {(out / 'index.html').resolve()}")
+
+
+def _grade_and_tell(run: ClassRun, download: Download, pool: Pool, batch: Batch) -> int:
+    """Returns the number of errors."""
+    counts, backends, kept, remarks = Counter[str](), set[str](), 0, []
+    with progress_bar("Grading", len(download.learners)) as advance:
+        for result, is_new in run.results(download.learners, pool):
+            counts[str(result.overall) if result.status == "graded" else result.status] += 1
+            backends |= {result.sandbox} if result.status == "graded" else set()
+            kept += not is_new
+            if result.problem:
+                remarks.append(f"{result.status.capitalize()}: {result.label}: {result.problem.splitlines()[-1]}")
+            elif not result.has_code:
+                remarks.append(f"No {MODEL} to run: {result.label}: {', '.join(list(result.files)[:5]) or 'no files'}")
+            remarks += [f"Look at {result.label}: {warning}" for warning in result.warnings]
+            if is_new and (lapsed := _lapsed_decisions(run.out, result)):
+                remarks.append(f"Review again: {result.label}: the evidence changed under {', '.join(lapsed)}.")
+            advance()
+    tally = ", ".join(f"{count} {outcome.replace('_', ' ')}" for outcome, count in sorted(counts.items()))
+    confinement = ", run WITHOUT a sandbox" if "none" in backends else f", run in {' and '.join(sorted(backends))}"
+    _say(f"{_found(download)}{confinement if backends else ''}: {tally}.", *sorted(remarks))
+    _say(*run.repairs, *_loose_ends(download, batch.roster))
+    if kept:
+        _say(f"{kept} of the results still stood and were kept, and {len(download.learners) - kept} are new.")
+    if others := sorted(set(store.learners(run.out)) - set(download.learners)):
+        _say(f"Not in this download, and kept from an earlier one: {', '.join(others)}")
+    if counts["error"]:
+        _say("An error is a failure of the grader and carries no verdict. Remove its cause and grade again.")
+    return counts["error"]
+
+
+def _lapsed_decisions(out: Path, result: Result) -> list[str]:
+    with suppress(store.Damaged):  # That is reported with the class page.
+        return [name for name, criterion in store.with_decisions(out, result).criteria.items() if criterion.flagged]
+    return []
+
+
+def dry_run(project: Project, path: Path, out: Path | None, roster: Path | None) -> int:
+    with open_download(path, out) as download:
+        people = _enrol(_read_roster(roster, download), download, out)
+        for learner, hand_in in download.learners.items():
+            _say(learner if hand_in.name == learner else f"{learner} ({hand_in.name})")
+            try:
+                found = read_submission(hand_in.root, project, project.settings.limits)
+            except (Refused, UsageError, OSError) as cause:
+                _say(f"  {'Refused' if isinstance(cause, Refused) else 'Cannot be read'}: {cause}")
+                continue
+            _say(f"  Reads: {', '.join(sorted(found.handed_in)) or 'nothing'}")
+            lack = [] if MODEL in found.files else [f"There is no {MODEL} to run."]
+            left_out = [f"Leaves out {name}: {reason}" for name, reason in sorted(found.left_out.items())]
+            _say(*(f"  {line}" for line in [*hand_in.notes, *found.notes, *found.problems, *lack, *left_out]))
+        _say(*_loose_ends(download, people), f"{_found(download)}. Nothing was run or written.")
+    return 0
+
+
+def report(course: Path, out: Path) -> int:
+    """Write every page again, with the project's weights as they are now."""
+    with store.exclusive(out, store.load_batch(out).project):
+        batch = store.load_batch(out)
+        if (rubric := current_rubric(course, batch)) != batch.rubric:
+            batch.rubric = rubric
+            store.save_batch(out, batch)
+        damage = Pages(course).write_all(out, batch)
+    _say_where(out, damage)
+    return 2 if damage else 0
+
+
+def replay(course: Path, out: Path, learner: str, backend: Backend | None) -> int:
+    project = Project(course, store.load_batch(out).project)
+    if learner not in store.learners(out) or not (stored := store.load_result(out, learner)):
+        raise UsageError(f"{out} has no result for {learner!r}. The ids are in the first column of grades.csv.")
+    grader, submission = as_graded(project, out, stored, choose(backend))
+    _say(f"The files match their digests. They are in {store.kept_files(out, learner, stored.files)}")
+    if other := [key for key, value in grader.description.items() if stored.grader.get(key) != value]:
+        _say(f"This grader differs from the one that gave the result, in: {', '.join(other)}.")
+    again = grader.grade(learner, stored.name, submission)
+    if again.status == "error":
+        raise GraderError(again.problem)
+    differences = changes(stored, again.model_copy(update={"files": stored.files})).table.rows
+    _say(*(f"{criterion.title}: {criterion.verdict.replace('_', ' ')}" for criterion in again.criteria.values()))
+    _say(*("DIFFERS: {} was {}, and is now {}.".format(*row.cells) for row in differences))
+    if not differences:
+        _say(f"With the stored seed, every stage and verdict is as it was at {stored.graded_at}.")
+    return int(bool(differences))
+
+
+def _read_roster(roster: Path | None, download: Download) -> list[Person]:
+    moodle_names = [hand_in.lms_name for hand_in in download.learners.values() if hand_in.system == "Moodle"]
+    return read_roster(roster, moodle_names) if roster else []
+
+
+def _graded_before(out: Path) -> dict[str, tuple[str, str, str]]:
+    """Each stored learner's system, their id there and their name."""
+    known = {}
+    for learner in store.learners(out):
+        with suppress(store.Damaged):
+            if result := store.load_result(out, learner, Summary):
+                known[learner] = result.lms, result.lms_id, result.name
+    return known
+
+
+def _enrol(roster: list[Person], download: Download, out: Path | None) -> list[Person]:
+    """Give the learners the ids that they had before and the roster's names, and give back the matched roster."""
+    known = _graded_before(out) if out else {}
+    # An LMS's id outlasts a change of name.
+    missing = {(lms, id_): old for old, (lms, id_, _) in known.items() if lms and old not in download.learners}
+    download.learners = {
+        learner if learner in known else missing.pop((one.system, one.lms_id), learner): one
+        for learner, one in download.learners.items()
+    }
+    known |= {learner: (one.system, one.lms_id, one.name) for learner, one in download.learners.items()}
+    people = match(roster, known)
+    for person in people:
+        if person.learner in download.learners and not person.team:
+            download.learners[person.learner].name = person.name
+    return people
+
+
+def _found(download: Download) -> str:
+    count = len(download.learners)
+    return f"{count} submission{'s' * (count != 1)}" + f" from {download.layout}" * (download.layout != "plain folders")
+
+
+def _loose_ends(download: Download, roster: list[Person]) -> list[str]:
+    enrolled = {person.learner for person in roster}
+    lines = [f"Not graded: {name}: {reason}" for name, reason in download.unused.items()]
+    lines += [f"Handed in nothing: {person.name}" for person in roster if person.learner is None]
+    return lines + [f"Not on the roster: {name}" for name in download.learners if roster and name not in enrolled]
+
+
+def _say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line), flush=True)

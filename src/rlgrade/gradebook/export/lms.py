@@ -1,0 +1,48 @@
+"""The files that Canvas and Brightspace import."""
+
+from rlgrade.gradebook.export.moodle import moodle_csv
+from rlgrade.gradebook.points.score import Scheme, number
+from rlgrade.gradebook.tables import csv_text
+from rlgrade.results import Batch, Person, Result
+
+__all__ = ["brightspace_csv", "canvas_csv", "moodle_csv"]
+
+
+def canvas_csv(batch: Batch, results: list[Result], scale: Scheme, title: str) -> tuple[str | None, list[str]]:
+    """The file, or None if this is no Canvas class, and the names of those who lack an id for it."""
+    people = {person.learner: person for person in batch.roster}
+    rows, without = [], []
+    for result in results:
+        person = people.get(result.learner) or Person(name=result.name)
+        # An anonymous download's ids are not the ones that an import needs.
+        own_id = result.lms_id if result.lms == "Canvas" and not result.learner.startswith("anon_") else ""
+        if user_id := own_id or (person.ids.get("id", "") if _is_canvas(batch) else ""):
+            sis = [person.ids.get(column, "") for column in ("sis user id", "sis login id")]
+            rows.append([result.name, user_id, *sis, person.section, number(scale.total(result))])
+        else:
+            without.append(result.name)
+    if not rows and not any(result.lms == "Canvas" for result in results):
+        return None, []
+    header = ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", title]
+    return csv_text([header, ["Points Possible", "", "", "", "", number(scale.out_of)], *rows]), without
+
+
+def brightspace_csv(batch: Batch, results: list[Result], scale: Scheme, title: str) -> tuple[str | None, list[str]]:
+    """As `canvas_csv`. A download lacks the ids that an import needs, so they come from the roster."""
+    has_its_roster = any("orgdefinedid" in person.ids for person in batch.roster)
+    if not has_its_roster and not any(result.lms == "Brightspace" for result in results):
+        return None, []
+    ids_of = {person.learner: person.ids for person in batch.roster}
+    rows, without = [], []
+    for result in results:
+        ids = [ids_of.get(result.learner, {}).get(column, "") for column in ("orgdefinedid", "username")]
+        if any(ids):
+            rows.append([*ids, number(scale.total(result)), "#"])
+        else:
+            without.append(result.label)
+    header = ["OrgDefinedId", "Username", f"{title} Points Grade", "End-of-Line Indicator"]
+    return csv_text([header, *rows]) if rows else None, without
+
+
+def _is_canvas(batch: Batch) -> bool:
+    return any({"sis user id", "sis login id"} & person.ids.keys() for person in batch.roster)

@@ -1,0 +1,105 @@
+"""The learner's report and the class page. Everything that a learner wrote stays text."""
+
+import base64
+import hashlib
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote
+
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from rlbase.files import write_atomically
+from rlbase.pages.templates import template_environment
+from rlgrade.course import layers, shared_file
+from rlgrade.gradebook.class_rows import read_learner, read_rows
+from rlgrade.gradebook.points.score import number, scheme_of
+from rlgrade.gradebook.store import Damaged, learners, with_decisions, writing
+from rlgrade.gradebook.tables import grades_csv
+from rlgrade.results import Batch, Finding, Result, Rubric
+
+_MARKDOWN = MarkdownIt("js-default").disable(["image", "link", "autolink", "reference", "heading", "lheading"])
+
+
+@dataclass
+class SharedMistake:
+    """A named mistake, the first stage and finding in which it showed, and everyone who made it."""
+
+    stage: int
+    finding: Finding
+    learners: dict[str, str] = field(default_factory=dict)
+
+
+class Pages:
+    def __init__(self, course: Path) -> None:
+        self.course = course
+        self.jinja = template_environment([layer / "reports" for layer in layers(course)])
+        self.jinja.filters |= {
+            "markdown": lambda text: Markup(_MARKDOWN.render(text)),
+            "points": number,
+            "notes_on": _notes_on,
+            "segment": lambda text: quote(text, safe=""),
+        }
+
+    def learner(self, result: Result, rubric: Rubric | None = None) -> str:
+        """One learner's report. Without a rubric, it shows no points."""
+        score = scheme_of(rubric).score(result) if rubric else None
+        template = self.jinja.get_template("learner.html")
+        return template.render(result=result.model_copy(update={"seed": None}), score=score)
+
+    def learner_page(self, out: Path, learner: str) -> Path:
+        return out / "reports" / f"{learner}.html"
+
+    def write_learner(self, out: Path, result: Result, rubric: Rubric | None = None) -> None:
+        write_atomically(self.learner_page(out, result.learner), self.learner(with_decisions(out, result), rubric))
+
+    def write_all(self, out: Path, batch: Batch) -> list[str]:
+        """Write each learner's report, and then as `write_class`."""
+        for learner in learners(out):
+            with writing(out), suppress(Damaged):
+                html = self.learner(read_learner(out, batch, learner), batch.rubric)
+                write_atomically(self.learner_page(out, learner), html)
+        return self.write_class(out, batch)
+
+    def write_class(self, out: Path, batch: Batch) -> list[str]:
+        """Write the class page and grades.csv. Returns what is wrong with the stored files that cannot be used."""
+        with writing(out):
+            rows, problems = read_rows(out, batch)
+            self.write_rows(out, batch, rows)
+        return problems
+
+    def write_rows(self, out: Path, batch: Batch, rows: list[Result]) -> None:
+        rows = sorted(rows, key=lambda row: (row.status == "graded", row.name.casefold()))
+        scheme = scheme_of(batch.rubric) if batch.rubric else None
+        scores = {row.learner: scheme.score(row) if scheme else None for row in rows}
+        html = self.with_script("index", batch=batch, rows=rows, scores=scores, mistakes=_commonest_first(rows))
+        write_atomically(out / "index.html", html)
+        write_atomically(out / "grades.csv", grades_csv(batch, rows))
+
+    def with_script(self, name: str, /, **values: object) -> str:
+        """A page whose policy lets its own script run, and no other."""
+        script = shared_file(self.course, f"reports/{name}.js").read_text("utf-8")
+        digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+        return self.jinja.get_template(f"{name}.html").render(script=Markup(script), script_digest=digest, **values)
+
+
+def _notes_on(notes: str, criterion: str) -> Markup:
+    """The reviewer's notes, after any row of theirs that is about this criterion."""
+    rows = re.findall(rf"^\| *{re.escape(criterion)} *\|(.*)\| *$", notes, re.MULTILINE)
+    whole = Markup(MarkdownIt("js-default").render(re.sub("^#+", "####", notes, flags=re.MULTILINE)))
+    leading = Markup(_MARKDOWN.render("\n\n".join(rows)))
+    return leading + Markup("<details><summary>All the notes</summary>{}</details>").format(whole)
+
+
+def _commonest_first(results: list[Result]) -> list[SharedMistake]:
+    """A learner counts once for a mistake, however many of their functions show it."""
+    shared: dict[str, SharedMistake] = {}
+    for result in results:
+        for stage in result.stages:
+            for finding in stage.findings:
+                if finding.mistake:
+                    mistake = shared.setdefault(finding.mistake, SharedMistake(stage.stage, finding))
+                    mistake.learners[result.learner] = result.name
+    return sorted(shared.values(), key=lambda mistake: (-len(mistake.learners), mistake.stage))

@@ -1,0 +1,70 @@
+"""The class as spreadsheets. Where there is no verdict, a cell is empty and never 0."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+
+from rlgrade.gradebook.points.score import REVIEWER, VERDICT, Scheme, Score, is_provisional, number, scheme_of
+from rlgrade.results import Batch, Result
+
+
+def csv_text(rows: Iterable[Iterable[str]], separator: str = ",", verbatim_column: int | None = None) -> str:
+    """The rows as CSV, with a BOM for the sake of accents. No cell outside `verbatim_column` starts a formula."""
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator)
+    for row in rows:
+        writer.writerow(cell if column == verbatim_column else _as_text(cell) for column, cell in enumerate(row))
+    return "\ufeff" + text.getvalue()
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula. Moodle needs its lone dash as it is."""
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"-[\d.,]*", cell)
+    return "'" + cell if is_formula else cell
+
+
+def grades_csv(batch: Batch, results: list[Result]) -> str:
+    """A row of verdicts for each learner, with their total points."""
+    scheme = scheme_of(batch.rubric) if batch.rubric else None
+    header = ["learner", "status", "overall", *batch.criteria, "stages_passed", "provisional", "problem", "name"]
+    rows = [[*header, "points", "out_of"]]
+    for result in results:
+        verdicts = [result.criteria[name].verdict if name in result.criteria else "" for name in batch.criteria]
+        passed = str(sum(stage.status == "pass" for stage in result.stages)) if result.stages else ""
+        problem = (result.problem or "").strip().rpartition("\n")[2]
+        provisional = "yes" if is_provisional(result, scheme) else ""
+        points = [number(scheme.total(result)), number(scheme.out_of)] if scheme else ["", ""]
+        outcome = [result.status, result.overall or "", *verdicts, passed, provisional, problem]
+        rows.append([result.learner, *outcome, result.name, *points])
+    rows += [["", "absent", *[""] * (len(header) - 3), person.name, "", ""] for person in batch.absent]
+    return csv_text(rows)
+
+
+def points_csv(batch: Batch, results: list[Result], scale: Scheme) -> str:
+    """A row for each learner: the total, each criterion's points, and where points are itemised, every item."""
+    scores = [scale.score(result) for result in results]
+    details = [_details(score) if score else {} for score in scores]
+    detail_titles = list(dict.fromkeys(title for cells in details for title in cells))
+    rows = [["learner", "name", "id", "status", "points", "out_of", *batch.criteria, "provisional", *detail_titles]]
+    for result, score, cells in zip(results, scores, details, strict=True):
+        who = [result.learner, result.name, result.lms_id, result.status]
+        total = [number(score.earned if score else None), number(scale.out_of)]
+        each = [number(score.criteria[name].earned) if score else "" for name in batch.criteria]
+        provisional = "yes" if is_provisional(result, scale) else ""
+        rows.append([*who, *total, *each, provisional, *(number(cells.get(title)) for title in detail_titles)])
+    for person in batch.absent:
+        rows.append(["", person.name, next(iter(person.ids.values()), ""), "absent", *[""] * (len(rows[0]) - 4)])
+    return csv_text(rows)
+
+
+def _details(score: Score) -> dict[str, float]:
+    """Points by a column's title: the stages, and then the lines that each stage and each criterion add up from."""
+    if any(item.name == VERDICT for part in score.criteria.values() for item in part.items):
+        return {}
+    cells = {"provisional_points": score.provisional} | {name: part.earned for name, part in score.stages.items()}
+    for name, part in (score.stages | score.criteria).items():
+        cells |= {f"{name}: {item.name}": item.earned for item in part.items}
+        if name in score.criteria:
+            cells.setdefault(f"{name}: {REVIEWER}", 0.0)
+    return cells

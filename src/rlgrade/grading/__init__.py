@@ -1,0 +1,1 @@
+"""Grading one submission against hidden inputs."""

@@ -1,0 +1,60 @@
+"""A digest of all that can change a project's verdicts, apart from the submission, the seed and the limits."""
+
+import hashlib
+import json
+import sys
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from rlbase.errors import GraderError
+from rlgrade.assessment.code_digest import syntax_outline
+from rlgrade.course import Project
+from rlgrade.grading.dependencies import PACKAGES_FOLDER, modules_imported_by, parsed
+
+# Where grading starts, and the programs that it starts by name. All that they import counts too.
+ENTRY_POINTS = (
+    "rlgrade/grading/grader.py",
+    "rlgrade/worker/__main__.py",
+    "rlbase/sandbox/offline_launcher.py",
+    "rlbase/sandbox/sandlock_launcher.py",
+)
+HASHED_KINDS = (".py", ".toml", ".md")
+
+
+@cache
+def fingerprint(project: Project) -> dict[str, str]:
+    """Return the digest of the checks, and the versions of Python and of the libraries that they run on.
+
+    It is the same wherever the course is installed. Comments, docstrings and layout do not change it.
+    """
+    project.require(project.settings.libraries)
+    deciding_settings = project.settings.model_dump_json(include={"stages", "criteria", "task_seconds"})
+    digest = hashlib.sha256(deciding_settings.encode())
+    for file in deciding_files(project):
+        digest.update(hashlib.sha256(_meaning(file)).digest())
+    versions = {library: metadata.version(library) for library in ("numpy", *project.settings.libraries)}
+    return {"checks": digest.hexdigest()[:16], "python": "{}.{}".format(*sys.version_info), **versions}
+
+
+def deciding_files(project: Project) -> list[Path]:
+    """Return the project's files that grading reads, and then the modules of ours that grading imports."""
+    entry_points = [PACKAGES_FOLDER / name for name in ENTRY_POINTS]
+    project_parts = project.grading_parts
+    if missing := [part for part in (*entry_points, *project_parts) if not part.exists()]:
+        raise GraderError(f"{missing[0]} is missing, and grading depends on it.")
+    project_files = [file for part in project_parts for file in _files_in(part)]
+    python_files = [file for file in project_files if file.suffix == ".py"]
+    return project_files + sorted({*entry_points, *modules_imported_by([*entry_points, *python_files])})
+
+
+def _files_in(part: Path) -> list[Path]:
+    files = sorted(part.rglob("*")) if part.is_dir() else [part]
+    visible = [file for file in files if not any(name.startswith(".") for name in file.relative_to(part).parts)]
+    return [file for file in visible if file.suffix in HASHED_KINDS]
+
+
+def _meaning(file: Path) -> bytes:
+    if file.suffix == ".py":
+        return json.dumps(syntax_outline(parsed(file))).encode()
+    return file.read_bytes().replace(b"\r\n", b"\n")

@@ -1,0 +1,85 @@
+"""Starting a worker's process. This imports little, so that a command can do it before its own slow imports."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from rlbase.files import Files, write_files
+from rlbase.sandbox.cache import own_cache
+from rlbase.sandbox.processes import THREAD_VARIABLES, end_process
+from rlbase.temporary import temporary_folder
+
+# The course's public library. It travels wherever the engine does, and the engine never imports it.
+KIT = Path(__file__).parents[2] / "rlkit"
+BASE = KIT.with_name("rlbase")
+# From a command and its job's folder, to the confined command and its whole environment.
+Confinement = Callable[[list[str], Path], tuple[list[str], dict[str, str]]]
+
+
+class Launch:
+    """A process that imports the probes and their libraries, and runs nothing else until it is asked to."""
+
+    def __init__(self, probes: Path, files: Files | None = None, confine: Confinement | None = None) -> None:
+        with ExitStack() as stack:
+            self.job = stack.enter_context(temporary_folder())
+            self.scratch = self.job / "scratch"
+            _stage(self.job, probes)
+            self.add(files or {})
+            argv = [sys.executable, "-u", "-X", "utf8", "-P", "-m", "rlgrade.worker"]
+            argv, env = confine(argv, self.job) if confine else (argv, dict(os.environ) | own_cache())
+            env |= dict.fromkeys(THREAD_VARIABLES, "1") | {"PYTHONHASHSEED": "0", "RLGRADE_SCRATCH": str(self.scratch)}
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self.job / "runtime"), env.get("PYTHONPATH")]))
+            self.output = stack.enter_context(tempfile.TemporaryFile("a+b", buffering=0))
+            self.process = subprocess.Popen(
+                argv,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self.output,
+                env=env,
+                cwd=self.scratch,
+                start_new_session=True,
+            )
+            stack.callback(end_process, self.process)
+            self.close = stack.pop_all().close
+
+    def add(self, files: Files) -> None:
+        write_files(self.job / "submission", files)
+
+
+class SpareWorker:
+    """An unconfined worker that is started before it is needed. Each one serves a single run of the checks."""
+
+    def __init__(self) -> None:
+        self._waiting: Launch | None = None
+
+    def prepare(self, probes: Path) -> None:
+        if not self._waiting and probes.is_dir():
+            self._waiting = Launch(probes)
+
+    def take(self) -> Launch | None:
+        if self._waiting and self._waiting.process.poll() is not None:
+            self.close()
+        launch, self._waiting = self._waiting, None
+        return launch
+
+    def close(self) -> None:
+        if self._waiting:
+            self._waiting.close()
+        self._waiting = None
+
+
+def _stage(job: Path, probes: Path) -> None:
+    """Copy in all that the worker may see of the engine and the project."""
+    engine, runtime = Path(__file__).parents[1], job / "runtime"
+    sources = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(engine / "worker", runtime / "rlgrade" / "worker", ignore=sources)
+    shutil.copy(engine / "__init__.py", runtime / "rlgrade")
+    shutil.copytree(BASE, runtime / BASE.name, ignore=sources)
+    shutil.copytree(KIT, runtime / KIT.name, ignore=sources)
+    shutil.copytree(probes, runtime / "rlgrade_probes", ignore=sources)
+    (job / "scratch").mkdir()

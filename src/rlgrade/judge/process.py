@@ -1,0 +1,117 @@
+"""One worker process, as the grader sees it: send a request, get plain data or the reason for none."""
+
+import os
+import signal
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+from rlbase.errors import MachineError
+from rlbase.files import Files
+from rlbase.sandbox.backends import Sandbox, environment
+from rlbase.sandbox.limits import Limits
+from rlbase.sandbox.watchdog import CANCELLED, Watchdog
+from rlgrade.judge.launch import Launch, SpareWorker
+from rlgrade.worker import wire
+
+START_SECONDS = 120
+PRINTED_BYTES = 1000
+# Parsed JSON takes about this many times its length in memory.
+JSON_WEIGHT = 16
+
+
+class Stopped(Exception):
+    """The worker is gone because of the code that it ran. The text completes "Your code ..."."""
+
+
+class OutOfTime(Stopped):
+    """The worker was ended because its time was up."""
+
+
+class Died(Stopped):
+    """The worker ended, and no limit explains it. The cause may lie outside the code."""
+
+
+class Worker:
+    """`code` is a submission's files, to run in `sandbox`, or the learner's own folder, to run in place."""
+
+    def __init__(
+        self,
+        code: Files | Path,
+        probes: Path,
+        limits: Limits,
+        sandbox: Sandbox | None = None,
+        spare: SpareWorker | None = None,
+    ) -> None:
+        self.received = 0
+        files = code if isinstance(code, dict) else {}
+        with ExitStack() as stack:
+            if sandbox:
+                launch = Launch(
+                    probes, files, lambda argv, job: (sandbox.command(argv, job, limits), environment(job / "scratch"))
+                )
+            else:
+                launch = (spare and spare.take()) or Launch(probes)
+            stack.callback(launch.close)
+            launch.add({} if sandbox else files)
+            self._process, self._output = launch.process, launch.output
+            self._watchdog = Watchdog(self._process.pid, limits, launch.scratch, self._output)
+            self._watchdog.start()
+            stack.callback(self._watchdog.stop)
+            place = {"folder": str(launch.job / "submission"), "copy_to": str(launch.scratch / "submission")}
+            if isinstance(code, Path):
+                place = {"folder": str(code.resolve()), "copy_to": ""}
+            try:
+                self.request({**place, "rlimits": limits.rlimits() if sandbox else {}}, START_SECONDS)
+            except Stopped as stop:
+                # No learner code has run yet, so this is ours.
+                self._printed_from = 0
+                raise MachineError(f"The worker did not start: it {stop}.\n{self.printed()}".strip()) from None
+            self.close = stack.pop_all().close
+
+    @property
+    def charged(self) -> float:
+        return self._watchdog.charged
+
+    @property
+    def memory(self) -> int:
+        return self._watchdog.memory
+
+    def request(self, message: dict[str, Any], seconds: float) -> dict[str, Any]:
+        assert self._process.stdin and self._process.stdout
+        frame = wire.encode(message)
+        self._printed_from = os.fstat(self._output.fileno()).st_size
+        self._watchdog.deadline = self.charged + seconds
+        try:
+            self._process.stdin.write(frame)
+            self._process.stdin.flush()
+            header, blob = wire.read_frame(self._process.stdout)
+            self.received += JSON_WEIGHT * len(header) + len(blob)
+            reply = wire.decode(header, blob)
+        except (EOFError, OSError):
+            raise self._cause_of_death(seconds) from None
+        except ValueError as error:
+            raise Stopped(f"sent a reply that cannot be read ({error})") from None
+        finally:
+            self._watchdog.deadline = None
+        if breach := self._watchdog.output_breach():
+            raise Stopped(breach.description)
+        return reply
+
+    def printed(self) -> str:
+        """The end of what was printed during the last request."""
+        self._output.seek(max(self._printed_from, os.fstat(self._output.fileno()).st_size - PRINTED_BYTES))
+        return self._output.read(PRINTED_BYTES).decode(errors="replace").strip()
+
+    def _cause_of_death(self, seconds: float) -> Stopped:
+        code = self._process.wait()
+        if CANCELLED.is_set():
+            raise KeyboardInterrupt
+        if breach := self._watchdog.breach or self._watchdog.output_breach():
+            if breach.is_timeout:
+                return OutOfTime(f"timed out after {seconds:.3g} seconds")
+            return Stopped(breach.description)
+        # Both backends report a signal as a shell does.
+        with suppress(ValueError):
+            return Died(f"crashed the Python process ({signal.Signals(-code if code < 0 else code - 128).name})")
+        return Died(f"ended the Python process with exit code {code}")

@@ -1,0 +1,269 @@
+"""What a learner's commands do, in a terminal or a notebook. Each returns the exit code."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from rlbase.errors import UsageError
+from rlbase.files import save, write_atomically, write_zip
+from rlbase.formats import printable
+from rlgrade.assessment.evidence import source_digest
+from rlgrade.course import MODEL, PROTOCOL, REPORT, Project, projects
+from rlgrade.intake import own_submission
+from rlgrade.intake.candidates import is_export
+from rlgrade.judge.answers import Recorded
+from rlgrade.judge.check import Run
+from rlgrade.judge.failure import Failure
+from rlgrade.judge.launch import SpareWorker
+from rlgrade.judge.session import Session
+from rlgrade.judge.stages import run_stages
+from rlgrade.learner import portability, terminal
+from rlgrade.learner.preview import preview, verify_brief
+from rlgrade.notebooks import workbook
+from rlgrade.results import CriterionResult, StageReport, StageResult
+
+Cells = dict[str, str]
+WATCH_SECONDS = 0.05
+
+
+def start(project: Project) -> int:
+    files = {file.name: file.read_bytes() for file in sorted(project.template.iterdir()) if file.is_file()}
+    for name, content in (files | {workbook.WORKBOOK: workbook.generate(project).encode()}).items():
+        target = project.workspace / name
+        print(f"Created {target}" if _create(target, content) else f"Kept your {target}")
+    print(f"Next: read {project.folder / 'README.md'}, and write stage 1 in {MODEL} or in {workbook.WORKBOOK}.")
+    return 0
+
+
+def start_beside_notebook(project: Project, folder: Path) -> int:
+    for name in (PROTOCOL, REPORT):
+        if name in project.files and _create(folder / name, (project.template / name).read_bytes()):
+            print(f"Created {(folder / name).resolve()}")
+    return 0
+
+
+def check(
+    project: Project,
+    implementation: str | None,
+    stage: str,
+    report: Path | None,
+    watch: bool = False,
+    spare: SpareWorker | None = None,
+) -> int:
+    file, last = implementation_file(project, implementation), _last_stage(project, stage)
+    if report and (report.is_dir() or report.resolve() == file.resolve()):
+        raise UsageError(f"--report {report} is a folder or the file being checked. Give a new file, such as out.json.")
+
+    def once() -> int:
+        file = implementation_file(project, implementation)
+        session = session_for(project, file)
+        session.spare = spare
+        code = _check(project, session, last, file.name, report)
+        if watch and spare:
+            spare.prepare(session.probes)
+        return code
+
+    return _watch(file, once) if watch else once()
+
+
+def session_for(project: Project, file: Path) -> Session:
+    """An unconfined worker for a user's own model or notebook."""
+    if file.suffix.lower() != ".ipynb" and not is_export(project, file.name, file.read_bytes()):
+        return Session(file.parent, project.probes, project.settings.limits, model=file.name)
+    try:
+        cells = workbook.cells_of(file.name, file.read_bytes())
+    except ValueError as error:
+        raise UsageError(f"{file} cannot be read: {error}.") from None
+    return _notebook_session(project, file, cells)
+
+
+def check_cells(project: Project, cells: Cells, stage: str) -> int:
+    session = _notebook_session(project, Path("notebook"), cells)
+    return _check(project, session, _last_stage(project, stage), None, None)
+
+
+def assess(project: Project, submission: Path, task: str | None, cells: Cells | None = None) -> int:
+    from rlgrade.gradebook.pages import Pages
+    from rlgrade.learner.earlier_previews import with_earlier_tasks
+
+    names = list(project.settings.criteria)
+    choices = {str(number): name for number, name in enumerate(names, start=1)} | {name: name for name in names}
+    if task and task.lower() not in choices:
+        raise UsageError(f"--task is a number from 1 to {len(names)} or one of {', '.join(names)}, not {task!r}.")
+    result = preview(project, submission, [choices[task.lower()]] if task else names, Recorded(project), show, cells)
+    page = (submission / "preview.html").resolve()
+    write_atomically(page, Pages(project.course).learner(with_earlier_tasks(project, submission, result, cells)))
+    print(*result.notes, f"{'This task' if task else 'Overall'}: {result.overall}. The report is in {page}", sep="\n")
+    elsewhere = None if page.parent == project.workspace.resolve() else page.parent
+    print(terminal.after_preview(result, len(names), cells is not None, elsewhere))
+    return int(result.overall != "ready")
+
+
+def pack(project: Project, folder: Path, out: Path | None, cells: Cells | None = None) -> int:
+    from rlgrade.learner import earlier_previews, packing
+
+    out = out or folder / f"{project.name}.zip"
+    if out.suffix.lower() != ".zip" or out.is_dir():
+        raise UsageError(f"--out {out} should be a file whose name ends in .zip.")
+    submission = own_submission(folder, project)
+    gaps, files = packing.gaps(project, submission), packing.own_files(folder, submission)
+    gaps += packing.unpacked_sources(project, submission, files)
+    gaps = gaps or earlier_previews.not_ready(project, folder, submission)
+    if cells is not None:
+        run = own_submission(folder, project, cells).files
+        if any(source_digest(run[f]) != source_digest(submission.files.get(f, b"")) for f in project.code_files):
+            gaps.insert(0, "No notebook that is saved here has the code that you have run. Save it, and pack again.")
+    for line in [*submission.notes, *portability.warnings(project, submission), *(f"! {gap}" for gap in gaps)]:
+        print(printable(line))
+    if not files:
+        raise UsageError(f"{folder} holds nothing of yours to pack. Run `rlgrade start {project.name}`.")
+    write_zip(out, files)
+    print(printable(f"Packed {', '.join(sorted(files))} into {out.resolve()}"))
+    print(terminal.after_pack(len(gaps)))
+    return int(bool(gaps))
+
+
+def verify_course(course: Path) -> int:
+    """A learner installs a later project's libraries when they reach it, so their absence fails nothing here."""
+    codes: list[int] = []
+    for project in projects(course):
+        print(f"\n{project.name}" if codes else project.name)
+        try:
+            codes.append(verify_setup(project))
+        except UsageError as lack:
+            if not codes:
+                raise
+            print(lack)
+    if not any(codes):
+        print("\nNext: do the tasks in your project's brief, then run this with --submission YOUR_FOLDER.")
+    return max(codes)
+
+
+def project_of(course: Path, submission: Path) -> Project:
+    """The one that a folder is named after, or else the one whose functions its code defines."""
+    candidates = projects(course)
+    if named := next((one for one in candidates if one.name == submission.resolve().name), None):
+        return named
+    cells = {MODEL: (submission / MODEL).read_text("utf-8-sig", "replace")} if (submission / MODEL).is_file() else {}
+    for file in submission.glob("*.ipynb"):
+        with suppress(ValueError, OSError):
+            cells |= {f"{file.name} {place}": text for place, text in workbook.saved_cells(file.read_bytes()).items()}
+    return workbook.likeliest(candidates, cells)
+
+
+def verify_setup(project: Project) -> int:
+    settings = project.settings
+    project.require(settings.libraries)
+    with Session(project.template, project.probes, settings.limits) as session:
+        run = Run(session, None, Recorded(project))
+        try:
+            seen = run.probe("environment", "starting the libraries")
+            print("Set-up works: " + ", ".join(f"{name} {seen[name].text()}" for name in seen["names"].texts()))
+            count = verify_brief(project, run)
+        except Failure as failure:
+            print(failure.finding().message)
+            print("Next: run `make setup`, and restore any course file you edited.")
+            return 1
+    if count:
+        print(f"The {count} worked examples in {settings.brief} are right.")
+    else:
+        print(f"Its brief is {settings.brief}.")
+    return 0
+
+
+def show(step: StageResult | CriterionResult) -> None:
+    print(terminal.progress(step), flush=True)
+
+
+def _check(project: Project, session: Session, last: int, file: str | None, report: Path | None) -> int:
+    stages = []
+    with session:
+        for result in run_stages(project, Run(session, project.checks("inputs").Inputs(), Recorded(project)), last):
+            stages.append(result)
+            show(result)
+    if report:
+        save(report, StageReport(project=project.name, stages=stages))
+    print(terminal.after_check(stages, len(project.settings.stages), file, project.settings.brief), flush=True)
+    return int(any(result.status != "pass" for result in stages))
+
+
+def _notebook_session(project: Project, file: Path, cells: Cells) -> Session:
+    helpers = {path.relative_to(file.parent).as_posix(): path.read_bytes() for path in _modules(file.parent)}
+    notebooks = {path.name: path.read_bytes() for path in file.parent.glob("*.ipynb") if path.is_file()}
+    try:
+        extracted = workbook.extract(project, file.name, cells, always=True, beside=helpers | notebooks)
+    except ValueError as error:
+        raise UsageError(f"{file} cannot be read: {error}.") from None
+    session = Session(helpers | extracted.files, project.probes, project.settings.limits)
+    session.places = extracted.places
+    if any(b"google.colab" in code for code in extracted.files.values()):
+        session.withheld = ["google"]  # Colab's own module works in its kernel alone.
+    return session
+
+
+def _watch(file: Path, once: Callable[[], int]) -> int:
+    """Until Ctrl-C. Polling works on every system, and on network drives."""
+
+    def state() -> dict[Path, tuple[int, int]]:
+        found = {}
+        for path in [file, *_modules(file.parent), *file.parent.glob("*.ipynb")]:
+            with suppress(OSError):  # An editor may be replacing it.
+                found[path] = path.stat().st_mtime_ns, path.stat().st_size
+        return found
+
+    code = 1
+    with suppress(KeyboardInterrupt):
+        while True:
+            checked = state()
+            try:
+                code = once()
+            except UsageError as error:
+                print(error)
+                code = 2
+            print(f"Watching {printable(str(file.parent.resolve()))} for changes. Ctrl-C stops.\n", flush=True)
+            while (latest := state()) == checked:
+                time.sleep(WATCH_SECONDS)
+            while latest != checked:  # Let the save finish.
+                time.sleep(WATCH_SECONDS)
+                checked, latest = latest, state()
+    return code
+
+
+def _modules(folder: Path) -> list[Path]:
+    return [path for pattern in ("*.py", "[!.]*/*.py") for path in folder.glob(pattern) if path.is_file()]
+
+
+def _create(target: Path, content: bytes) -> bool:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with target.open("xb") as file:
+            file.write(content)
+    except FileExistsError:
+        return False
+    return True
+
+
+def _last_stage(project: Project, stage: str) -> int:
+    count = len(project.settings.stages)
+    numbers = {str(number): number for number in range(1, count + 1)} | {"all": count}
+    if stage.lower() not in numbers:
+        raise UsageError(f"The stage is one of {', '.join(numbers)}, not {stage!r}.")
+    return numbers[stage.lower()]
+
+
+def implementation_file(project: Project, choice: str | None) -> Path:
+    """A folder means its model, or its workbook if that is where the work is."""
+    if choice in ("starter", "solution"):
+        return (project.template if choice == "starter" else project.model_submission) / MODEL
+    file = Path(choice) if choice else project.workspace
+    if file.is_dir():
+        file, book = file / MODEL, file / workbook.WORKBOOK
+        if book.is_file() and not (file.is_file() and workbook.holds_work(project, MODEL, file.read_bytes())):
+            with suppress(ValueError):
+                if MODEL in workbook.extract(project, book.name, workbook.saved_cells(book.read_bytes())).files:
+                    return book
+    if not file.is_file():
+        advice = "" if choice else f" Run `rlgrade start {project.name}` to create it, or give --implementation FILE."
+        raise UsageError(f"There is no file {file}.{advice}")
+    return file

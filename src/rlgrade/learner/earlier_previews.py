@@ -1,0 +1,74 @@
+"""The last preview of each task: for the page when one task is run alone, and for `pack`."""
+
+import hashlib
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from rlbase.files import save
+from rlgrade.assessment import claims
+from rlgrade.assessment.code_digest import code_digest
+from rlgrade.assessment.protocol import read_table, read_text
+from rlgrade.course import PROTOCOL, REPORT, Project
+from rlgrade.intake import Submission, own_submission
+from rlgrade.judge.failure import Failure
+from rlgrade.results import CriterionResult, Result, overall
+
+FILE = ".preview.json"
+
+
+def with_earlier_tasks(project: Project, folder: Path, result: Result, cells: dict[str, str] | None) -> Result:
+    """`result` with every other criterion as it was last previewed. It is stored in `folder`, for the next time."""
+    earlier, submission = _load(project, folder), own_submission(folder, project, cells)
+    digests = {name: _inputs_digest(project, submission, name) for name in project.settings.criteria}
+    criteria = {}
+    for number, (name, settings) in enumerate(project.settings.criteria.items(), start=1):
+        if name in result.criteria:
+            criteria[name] = result.criteria[name].model_copy(update={"digest": digests[name]})
+        elif name not in earlier:
+            next_step = f"This has not been previewed yet. Run the preview of task {number}."
+            criteria[name] = CriterionResult(title=settings.title, verdict="incomplete", next_step=next_step)
+        else:
+            criteria[name] = earlier[name]
+    whole = result.model_copy(update={"criteria": criteria})
+    save(folder / FILE, whole)
+    for number, (name, criterion) in enumerate(criteria.items(), start=1):
+        if criterion.digest and criterion.digest != digests[name]:
+            next_step = f"Your files changed after this was previewed. Run the preview of task {number} again."
+            criteria[name] = criterion.model_copy(update={"verdict": "incomplete", "next_step": next_step})
+    return whole.model_copy(update={"criteria": criteria, "overall": overall(criteria)})
+
+
+def not_ready(project: Project, folder: Path, submission: Submission) -> list[str]:
+    """What the last preview held against each criterion whose files have not changed since."""
+    return [
+        f"The last preview of {name} said {criterion.verdict}. {criterion.next_step}"
+        for name, criterion in _load(project, folder).items()
+        if name in project.settings.criteria
+        and criterion.verdict != "ready"
+        and criterion.digest == _inputs_digest(project, submission, name)
+    ]
+
+
+def _load(project: Project, folder: Path) -> dict[str, CriterionResult]:
+    """Nothing is lost with this file that another preview does not make again, so a damaged one is passed over."""
+    with suppress(OSError, ValueError):
+        earlier = Result.model_validate_json((folder / FILE).read_bytes())
+        return earlier.criteria if earlier.project == project.name else {}
+    return {}
+
+
+def _inputs_digest(project: Project, submission: Submission, name: str) -> str:
+    """A digest of the code, the protocol's table and the claims that one criterion's preview rests on."""
+    files, criterion = submission.files, project.settings.criteria[name]
+    parts: list[object] = []
+    if criterion.task or criterion.stage:
+        modules = [file for file in sorted(files) if file.endswith(".py") and "/" not in file]
+        parts += [code_digest(files[file]) for file in modules]
+    if PROTOCOL in files:
+        with suppress(Failure):
+            parts.append(read_table(files, name))
+    with suppress(Failure):
+        sections = claims.read_sections(read_text(files, REPORT, claims.MAX_KB), set(criterion.claims))
+        parts += [(sorted(one.ticked), one.question, one.answer) for one in sections.values()]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()

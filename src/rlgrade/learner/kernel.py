@@ -1,0 +1,51 @@
+"""The learner's commands inside a notebook. They work on the cells that have been run, saved or not."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from rlbase.errors import UsageError
+from rlgrade.course import Project, default_course, projects
+from rlgrade.learner import commands as learning
+from rlgrade.notebooks import workbook
+
+
+def start(name: str) -> None:
+    _printing_errors(lambda: learning.start_beside_notebook(Project(default_course(), name), Path()))
+
+
+def check(stage: int | str = "all", project: str | None = None) -> None:
+    """Check stages 1 to `stage`, as check.py does."""
+    _printing_errors(lambda: learning.check_cells(_project(project), _history(), str(stage)))
+
+
+def assess(task: int | str | None = None, project: str | None = None) -> None:
+    """Run one task or all, write evidence.json and preview the report."""
+    chosen = None if task is None else str(task)
+    _printing_errors(lambda: learning.assess(_project(project), Path(), chosen, _history()))
+
+
+def pack(project: str | None = None) -> None:
+    """Zip the saved notebook with the files beside it, after saying what is missing or stale."""
+    _printing_errors(lambda: learning.pack(_project(project), Path(), None, _history()))
+
+
+def _history() -> dict[str, str]:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if shell is None:
+        raise UsageError("This works in a notebook. In a terminal, run `rlgrade --help`.")
+    return {f"In [{n}]": text for n, text in enumerate(shell.history_manager.input_hist_raw)}
+
+
+def _project(name: str | None) -> Project:
+    """Unless it is named: the one whose functions the notebook defines."""
+    course = default_course()
+    return Project(course, name) if name else workbook.likeliest(projects(course), _history())
+
+
+def _printing_errors(command: Callable[[], object]) -> None:
+    """A traceback through our frames would bury the message, and stop Run All."""
+    try:
+        command()
+    except UsageError as error:
+        print(error, file=sys.stderr)

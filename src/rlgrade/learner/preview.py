@@ -1,0 +1,128 @@
+"""The learner's side of the assessment: make evidence.json, then judge it as far as is possible without the key."""
+
+import subprocess
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rlbase.errors import UsageError
+from rlbase.files import write_atomically
+from rlgrade.assessment.code_digest import code_digest
+from rlgrade.assessment.criteria import Assessor
+from rlgrade.assessment.evidence import Entry, EvidenceFile, read_evidence, source_digest
+from rlgrade.assessment.protocol import table_digest
+from rlgrade.course import ASSESSMENT, EVIDENCE, MODEL, Project
+from rlgrade.grading.grader import now
+from rlgrade.intake import own_submission
+from rlgrade.judge.answers import Answers
+from rlgrade.judge.check import Run
+from rlgrade.judge.failure import Failure
+from rlgrade.judge.session import Session
+from rlgrade.judge.stages import run_stages
+from rlgrade.learner import portability
+from rlgrade.results import CriterionResult, Result, StageResult, overall
+
+Progress = Callable[[StageResult | CriterionResult], None]
+
+
+def preview(
+    project: Project,
+    folder: Path,
+    names: list[str],
+    answers: Answers,
+    progress: Progress,
+    cells: dict[str, str] | None = None,
+) -> Result:
+    """Tasks other than `names` keep the evidence that they have. `cells` are those that a notebook's kernel has run."""
+    advice = f"Give the folder that holds your work, or run `rlgrade start {project.name}`."
+    lack = UsageError(f"{folder} has no {MODEL} and no notebook. {advice}")
+    if cells is None and not any(any(folder.glob(pattern)) for pattern in ("*.py", "*.ipynb")):
+        raise lack
+    settings, submission = project.settings, own_submission(folder, project, cells)
+    files, notes = submission.files, [*submission.notes, *submission.problems]
+    if MODEL not in files and not any(folder.glob("*.ipynb")):
+        raise lack
+    cautions = portability.warnings(project, submission)
+    if EVIDENCE in submission.origins:  # The preview reads and writes the file of that very name.
+        del files[EVIDENCE]
+        files |= {name: content for name, content in submission.handed_in.items() if name == EVIDENCE}
+    try:
+        evidence = read_evidence(files, project.name)
+    except Failure as damage:
+        kept = (folder / EVIDENCE).rename(folder / f"evidence-{source_digest(files.pop(EVIDENCE))[:8]}.unreadable")
+        evidence = EvidenceFile(project=project.name)
+        notes.append(f"{damage.summary} It was kept as {kept.name}.")
+
+    def save() -> None:
+        write_atomically(folder / EVIDENCE, evidence.text())
+        files[EVIDENCE] = evidence.text().encode()
+
+    runs_in_place = not submission.origins.keys() & set(project.code_files)
+    with Session(folder if runs_in_place else dict(files), project.probes, settings.limits) as session:
+        session.places = submission.places
+        session.withheld = list(portability.foreign_packages(project, submission))
+        run = Run(session, project.checks("inputs").Inputs(), answers)
+        assessor, criteria = Assessor(project, files, run, [], key=None), {}
+        if last := max(settings.criteria[name].stage for name in names):
+            for stage in run_stages(project, run, last):
+                assessor.stages.append(stage)
+                progress(stage)
+        for name in names:
+            failure = None
+            if settings.criteria[name].task:
+                try:
+                    evidence.tasks[name] = make_entry(assessor, name, folder).model_dump()
+                    save()
+                except Failure as cause:
+                    failure = cause
+            criteria[name] = assessor.judge(name, failure)
+            if criteria[name].verdict == "inconsistent" and settings.criteria[name].task and not failure:
+                evidence.tasks[name]["inconsistent_in_preview"] = True
+                save()
+            progress(criteria[name])
+    return Result(
+        project=project.name,
+        title=settings.title,
+        learner="preview",
+        name=folder.resolve().name,
+        status="preview",
+        stages=assessor.stages,
+        criteria=criteria,
+        overall=overall(criteria),
+        notes=[*notes, *cautions],
+        warnings=[*submission.warnings, *cautions],
+        sandbox="none",
+        graded_at=now(),
+    )
+
+
+def verify_brief(project: Project, run: Run[Any]) -> int:
+    """The number of worked examples that the project's `checks/brief.py` has confirmed."""
+    brief = project.optional_checks("brief")
+    return int(brief.verify(run, (project.course / project.settings.brief).read_text("utf-8"))) if brief else 0
+
+
+def make_entry(assessor: Assessor, name: str, folder: Path) -> Entry:
+    experiment, table, conditions = assessor.plan(name)
+    seen = experiment.produce(conditions)
+    used = sorted({MODEL, ASSESSMENT, *seen["files"].texts()} & assessor.files.keys())
+    return Entry(
+        made_at=now(),
+        git_commit=_git_commit(folder),
+        sources={file: source_digest(assessor.files[file]) for file in used},
+        code={file: code_digest(assessor.files[file]) for file in used},
+        protocol=table_digest(table),
+        environment=experiment.environment(),
+        prediction=table["prediction"],
+        conditions=conditions,
+        evidence=seen["evidence"].plain(),
+    )
+
+
+def _git_commit(folder: Path) -> str | None:
+    with suppress(OSError, subprocess.CalledProcessError):
+        return (
+            subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=folder, stderr=subprocess.PIPE).decode().strip()
+        )
+    return None

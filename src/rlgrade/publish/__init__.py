@@ -1,0 +1,1 @@
+"""What is given to learners: the handout and the lessons' site."""

@@ -1,1 +1,0 @@
-"""Stored results as text for a terminal and as self-contained pages."""

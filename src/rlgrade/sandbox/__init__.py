@@ -1,1 +1,0 @@
-"""Starting a worker, confining it and holding it to its limits."""

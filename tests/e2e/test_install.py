@@ -1,0 +1,26 @@
+"""Installed outside the checkout, the grader works and a submission still cannot read the reference."""
+
+import pytest
+from support import PROJECT, STAGE_ONE, installed, messages, results, run, write
+
+from rlbase.sandbox.backends import why_unusable
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_grader_grades_and_hides_its_reference(tmp_path, source):
+    environment = installed(tmp_path, source)
+    (packages,) = environment.glob("lib/python*/site-packages")
+    key = packages / "rlgrade_course" / "reference" / PROJECT.name / "answers.toml"
+    assert key.is_file()
+    write(
+        tmp_path / "class", {"honest/my_model.py": STAGE_ONE, "curious/my_model.py": f"open({str(key)!r})\n{STAGE_ONE}"}
+    )
+    for backend in [name for name in ("bubblewrap", "sandlock") if not why_unusable(name)]:
+        flags = ["--project", PROJECT.name, "--out", backend, "--sandbox", backend]
+        run(environment / "bin" / "rlgrade", "grade", "class", *flags, cwd=tmp_path)
+        stages = {name: result["stages"][0] for name, result in results(tmp_path / backend).items()}
+        assert (stages["honest"]["status"], stages["curious"]["status"]) == ("pass", "fail")
+        assert "answers.toml" in messages(stages["curious"]) and (tmp_path / backend / "index.html").exists()
+    assert list(tmp_path.glob("*/index.html"))
+    run(environment / "bin" / "rlgrade", "start", PROJECT.name, cwd=tmp_path)
+    assert (tmp_path / "projects" / PROJECT.name / "my_model.py").is_file()

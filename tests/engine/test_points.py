@@ -1,0 +1,260 @@
+"""Points come from what was shown, and every page and export agrees on them."""
+
+import json
+import re
+import shutil
+import zipfile
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import EPISODES, PROJECT, PROJECTS, copy_course, edit, rlgrade, rows, write
+
+from rlbase.errors import UsageError
+from rlbase.sandbox.backends import Sandbox
+from rlgrade.audit.samples import complete, samples, with_wrong_ticks
+from rlgrade.audit.variants import edited
+from rlgrade.course import Project
+from rlgrade.gradebook import store
+from rlgrade.gradebook.points.rubric import build_rubric, parse_weights
+from rlgrade.gradebook.points.score import scheme_of
+from rlgrade.gradescope.results import results_json
+from rlgrade.grading.grader import Grader
+from rlgrade.intake import read_submission
+from rlgrade.judge.answers import Recorded
+from rlgrade.learner.preview import preview
+from rlgrade.results import Decision, PointOptions
+
+shares_a_class = pytest.mark.xdist_group("points")
+RUBRIC = build_rubric(EPISODES, PointOptions())
+WHOLE = {name: content.decode() for name, content in complete(EPISODES).items()}
+
+
+@pytest.fixture(scope="module")
+def graded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("points")
+    members = samples(EPISODES)
+    members["one-function-wrong"] = {"my_model.py": edited(WHOLE["my_model.py"], [("ddof=1", "ddof=0")])}
+    members["report-only"] = {"report.md": WHOLE["report.md"]}
+    for name, files in members.items():
+        write(folder / "class" / name, files)
+    assert rlgrade("grade", folder / "class", "--project", EPISODES.name, "--out", folder / "out").returncode == 0
+    return folder
+
+
+@pytest.fixture
+def out(graded, tmp_path):
+    return shutil.copytree(graded / "out", tmp_path / "out")
+
+
+def exported(out, *flags, column="points"):
+    done = rlgrade("export", out, *flags)
+    assert done.returncode == 0, done.stderr
+    return {row["learner"]: row[column] for row in rows(out / "export/points.csv")}
+
+
+def decide(out, learner, name, verdict, share=None):
+    machine = store.load_result(out, learner).criteria[name]
+    who = {"reviewer": "Synthetic Reviewer", "decided_at": "2026-01-01", "comment": "A reason.", "share": share}
+    decision = Decision(
+        criterion=name, verdict=verdict, machine_verdict=machine.verdict, evidence=machine.digest, **who
+    )
+    store.add_decision(out, learner, decision)
+
+
+@shares_a_class
+def test_better_work_scores_higher(out):
+    assert exported(out, "--out-of", 100) == {
+        "question-mark": "0",
+        "junk": "0",
+        "report-only": "0",
+        "one-function-wrong": "36.67",
+        "code-only": "40",
+        "two-wrong-ticks": "94",
+        "complete": "100",
+    }
+    provisional = exported(out, column="provisional_points")
+    assert [provisional[name] for name in ("code-only", "two-wrong-ticks", "complete")] == ["0", "24", "30"]
+
+
+@shares_a_class
+def test_every_page_and_export_shows_the_same_points(out):
+    totals = exported(out, "--weights", "stage2=20,Limits=0", "--out-of", 50)
+    assert totals["two-wrong-ticks"] == "47.03"  # 95 of 101.
+    assert {row["learner"]: row["points"] for row in rows(out / "grades.csv")} == totals
+    index, feedback = (out / "index.html").read_text("utf-8"), zipfile.ZipFile(out / "export/feedback.zip")
+    rubric = store.load_batch(out).rubric.model_dump()
+    for row in rows(out / "export/points.csv"):
+        learner, report = row["learner"], (out / "reports" / f"{row['learner']}.html").read_text("utf-8")
+        assert f">{row['points']} of 50 points" in report and feedback.read(f"{learner}.html").decode() == report
+        assert re.search(rf"<bdi>{learner}</bdi></a></th>\s*<td[^>]*>{row['points']}\*?</td>", index)
+        items = {title.partition(": ")[2]: cell for title, cell in row.items() if re.search(": (?!reviewer)", title)}
+        assert all(f"{name}: {cell} of" in report for name, cell in items.items())
+        assert sum(float(cell) for title, cell in row.items() if ": " in title) == pytest.approx(
+            float(row["points"]), abs=0.1
+        )
+        autograded = results_json(store.load_result(out, learner), {"rubric": rubric, "visibility": "after_due_date"})
+        assert autograded["score"] == float(row["points"])
+        assert sum(test.get("score", 0) for test in autograded["tests"]) == pytest.approx(autograded["score"], abs=0.01)
+
+
+@shares_a_class
+def test_gradescope_shows_nothing_of_the_ticks_until_the_due_date(out):
+    def visible(learner):
+        shown = results_json(
+            store.load_result(out, learner), {"rubric": RUBRIC.model_dump(), "visibility": "after_due_date"}
+        )
+        return shown["output"], [test for test in shown["tests"] if test["visibility"] == "visible"]
+
+    assert visible("two-wrong-ticks") == visible("complete")
+    assert sum(test["score"] for test in visible("complete")[1]) == 70
+
+
+@shares_a_class
+def test_weights_change_without_grading_again_and_are_remembered(graded, out, tmp_path):
+    before = {file.name: file.read_bytes() for file in out.glob("results/*")}
+    course = copy_course(tmp_path / "course")
+    with (course / "projects" / EPISODES.name / "project.toml").open("a") as file:
+        file.write("\n[weights]\nstages = 140\n")
+    assert rlgrade("--course", course, "report", out).returncode == 0
+    assert "140 of 200 points" in (out / "reports/code-only.html").read_text("utf-8")
+    assert exported(out, "--weights", "stage1=110")["code-only"] == "140"
+    assert rlgrade("grade", graded / "class", "--project", EPISODES.name, "--out", out).returncode == 0
+    assert exported(out)["code-only"] == "140" and exported(out, "--weights", "")["code-only"] == "40"
+    assert before == {file.name: file.read_bytes() for file in out.glob("results/*")}
+
+
+@shares_a_class
+def test_points_by_verdict_keep_their_meaning(out, tmp_path):
+    assert exported(out, "--points", "accept=2,revise=1", "--out-of", 100)["junk"] == "50"
+    course = copy_course(tmp_path / "course")
+    with (course / "projects" / EPISODES.name / "project.toml").open("a") as file:
+        file.write("\n[points]\naccept = 5\nrevise = 2\n")
+    assert exported(out, "--course", course)["two-wrong-ticks"] == "12"
+    assert exported(out, "--course", course, "--itemised")["two-wrong-ticks"] == "94"
+    assert rlgrade("export", out, "--points", "accept=3", "--weights", "stage1=1").returncode == 2
+
+
+@shares_a_class
+@pytest.mark.parametrize(
+    ("learner", "verdict", "share", "points", "provisional"),
+    [
+        ("two-wrong-ticks", "revise", None, "94", "21"),
+        ("two-wrong-ticks", "accept", None, "100", "21"),
+        ("two-wrong-ticks", "revise", 0.5, "88", "21"),
+        ("complete", "revise", None, "91", "21"),
+        ("complete", "not_demonstrated", None, "76", "21"),
+        ("code-only", "revise", None, "40", "0"),
+    ],
+)
+def test_a_reviewer_sets_a_criterions_points(out, learner, verdict, share, points, provisional):
+    decide(out, learner, "failures", verdict, share)
+    score = scheme_of(RUBRIC).score(store.class_row(out, learner))
+    assert (f"{score.earned:g}", f"{score.provisional:g}") == (points, provisional)
+
+
+@pytest.mark.parametrize("project", PROJECTS, ids=lambda project: project.name)
+def test_the_defaults_give_40_for_code_30_for_evidence_and_30_for_claims(project):
+    rubric = build_rubric(project, PointOptions())
+    evidence = sum(worth.evidence or 0 for worth in rubric.criteria.values())
+    assert (sum(stage.points for stage in rubric.stages), evidence, rubric.out_of) == pytest.approx((40, 30, 100))
+    assert rubric.per_verdict is None and all(stage.functions for stage in rubric.stages)
+
+
+def test_what_the_template_provides_earns_nothing():
+    assert list(build_rubric(PROJECT, PointOptions()).stages[0].functions) == ["reset", "step"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("stage9=1", "The names are: stages, evidence, claims, stage1"),
+        ("stage1=-1", "greater than or equal to 0"),
+        ("stage1=nan", "stage1"),
+        ("stage1=2,5", "as in stage1=10"),
+        ("stage1=1,Stage1=2", "twice"),
+        ("stages=0,evidence=0,claims=0", "Every weight is 0"),
+    ],
+)
+def test_a_wrong_weight_gets_its_cause(text, cause):
+    with pytest.raises(UsageError, match=cause):
+        build_rubric(EPISODES, PointOptions(weights=parse_weights(text)))
+
+
+def test_a_project_cannot_have_both_kinds_of_points(tmp_path):
+    project = Project(copy_course(tmp_path), EPISODES.name)
+    edit(project.folder / "project.toml", "[criteria.limits]", "[points]\n[weights]\n[criteria.limits]")
+    with pytest.raises(UsageError, match="Keep one of the two tables"):
+        build_rubric(project, PointOptions())
+
+
+# Each fault is a file, a text in it and what replaces that. Any set of them can be in one submission.
+FAULTS = {
+    "seeds": ("my_model.py", 'f"{root} {index}"', 'f"{root + index}"'),
+    "variance": ("my_model.py", "ddof=1", "ddof=0"),
+    "repeated keys": ("my_model.py", "first.setdefault(key, index)", "first[key] = index"),
+    "sequence": ("my_model.py", "math.log(2 / alpha)", "math.log(1 / alpha)"),
+    "stopping": ("my_model.py", "int(narrow[0]) + 1", "int(narrow[0])"),
+    "typed-in count": ("assessment.py", '"ran_again": len(waiting)', '"ran_again": 0'),
+    "task raises": ("assessment.py", '    evidence["stops"] = []', "    1 / 0"),
+    "no prediction": ("protocol.toml", 'prediction = "The first', 'note = "The first'),
+    "wrong tick": ("report.md", WHOLE["report.md"], with_wrong_ticks(EPISODES, 1)),
+    "no limit": ("report.md", "### L1. Declared bounds", "### Declared bounds"),
+    "two ticks": ("report.md", "[ ] (b) The looks", "[x] (b) The looks"),
+}
+
+
+@pytest.fixture(scope="module")
+def grade_with(tmp_path_factory):
+    """Grades the model submission with some faults in it, after making its evidence again."""
+    known = {}
+
+    def grade_with(faults):
+        if faults not in known:
+            files = {name: text for name, text in WHOLE.items() if name != "evidence.json"}
+            for file, old, new in (FAULTS[name] for name in FAULTS if name in faults):
+                files[file] = edited(files[file], [(old, new)])
+            folder, limits = write(tmp_path_factory.mktemp("mended"), files), EPISODES.settings.limits
+            preview(EPISODES, folder, list(EPISODES.settings.criteria), Recorded(EPISODES), lambda step: None)
+            grader = Grader(EPISODES, "mending", Sandbox("none"), limits)
+            known[faults] = grader.grade("a", "a", read_submission(folder, EPISODES, limits))
+        return known[faults]
+
+    return grade_with
+
+
+WEIGHTS = st.dictionaries(st.sampled_from(["stage1", "stage4", "claims", "failures", "limits"]), st.floats(0, 50))
+
+
+@settings(max_examples=5)
+@given(st.permutations(list(FAULTS)), WEIGHTS)
+def test_mending_any_part_never_lowers_the_points(grade_with, order, weights):
+    faults = order[:4]
+    results = [grade_with(frozenset(faults[mended:])) for mended in range(len(faults) + 1)]
+    for rubric in (RUBRIC, build_rubric(EPISODES, PointOptions(weights=weights))):
+        totals = [scheme_of(rubric).total(result) for result in results]
+        assert totals == sorted(totals) and totals[-1] == pytest.approx(rubric.out_of)
+    assert scheme_of(RUBRIC).total(results[0]) < 100
+
+
+@shares_a_class
+@given(st.data(), st.sampled_from(PROJECTS))
+def test_no_further_passed_check_evidence_or_claim_lowers_the_points(graded, data, project):
+    rubric = build_rubric(project, PointOptions())
+    checks = [check for stage in rubric.stages for function in stage.functions.values() for check in function]
+    parts = [*checks, *rubric.criteria, *(claim for worth in rubric.criteria.values() for claim in worth.claims)]
+    stored = json.loads((graded / "out/results/complete.json").read_text("utf-8"))
+
+    def total(broken):
+        stages, criteria = [], {}
+        for number, stage in enumerate(rubric.stages, start=1):
+            statuses = {c: "fail" if c in broken else "pass" for function in stage.functions.values() for c in function}
+            stages.append({"stage": number, "title": "", "status": min(statuses.values()), "checks": statuses})
+        for name, worth in rubric.criteria.items():
+            holds = worth.evidence is not None and name not in broken
+            held = [claim for claim in worth.claims if claim not in broken]
+            criteria[name] = {"title": name, "verdict": "revise", "evidence_holds": holds, "claims_held": held}
+        return scheme_of(rubric).total(store.Result.model_validate(stored | {"stages": stages, "criteria": criteria}))
+
+    broken = data.draw(st.sets(st.sampled_from(parts), min_size=1))
+    assert 0 <= total(broken) <= total(broken - {data.draw(st.sampled_from(sorted(broken)))}) <= 100 + 1e-9

@@ -1,0 +1,123 @@
+"""What makes checking quick must change no result, and must join no two runs."""
+
+import os
+import subprocess
+import sys
+from contextlib import closing
+from itertools import takewhile
+
+import psutil
+from hypothesis import given
+from hypothesis import strategies as st
+from support import PROJECT, ROOT, STAGE_ONE, TEMPLATE, grade, is_alive, messages, python, results, write
+
+from rlbase.formats import printable
+from rlbase.pages.figures import Chart, Row, Table
+from rlbase.sandbox import cache
+from rlgrade.gradebook import store
+from rlgrade.judge.launch import SpareWorker
+from rlgrade.judge.session import Session
+from rlgrade.results import CriterionResult, Result
+
+CHECK = PROJECT.folder / "tests" / "check.py"
+PROBES = ROOT / "tests" / "plain_probes"
+WRONG = STAGE_ONE.replace(".astype(int)", ".astype(int) + 2")
+
+
+def with_cache(folder):
+    return {k: v for k, v in os.environ.items() if not k.startswith("JAX_")} | {cache.VARIABLE: str(folder)}
+
+
+def test_a_kept_program_never_answers_for_edited_code_and_a_torn_one_is_not_noticed(tmp_path):
+    def check(source):
+        file = write(tmp_path, {"my_model.py": source}) / "my_model.py"
+        return python(CHECK, "--implementation", file, "--stage", 1, env=with_cache(tmp_path / "kept")).stdout
+
+    cold = check(WRONG)
+    assert "reset did not return a starting state" in cold
+    assert "boundary contract: pass" in check(STAGE_ONE)
+    entries = list(tmp_path.glob("kept/*/*"))
+    assert entries
+    for entry in entries:
+        entry.write_bytes(entry.read_bytes()[:100])
+    assert check(WRONG) == cold
+
+
+def test_graded_code_is_not_told_of_the_users_cache_and_adds_nothing_to_it(tmp_path):
+    telling = "import os, jax\njax.numpy.ones(2) + 1\nraise ValueError(os.environ['JAX_COMPILATION_CACHE_DIR'])"
+    write(tmp_path, {"class/one/my_model.py": telling, "class/two/my_model.py": telling})
+    grade(tmp_path / "class", tmp_path / "out", "--no-sandbox", env=with_cache(tmp_path / "kept"))
+    told = {messages(result["stages"][0]).splitlines()[0] for result in results(tmp_path / "out").values()}
+    assert len(told) == 2 and all(line.endswith("scratch/jax-cache") for line in told)
+    assert not (tmp_path / "kept").exists()
+
+
+def test_the_default_cache_is_emptied_past_its_limit_and_a_named_one_never(tmp_path, monkeypatch):
+    monkeypatch.delenv(cache.VARIABLE)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    folder = tmp_path / cache.own_cache()[cache.VARIABLE]
+    entry = write(folder, {"library/entry": "small"}) / "library" / "entry"
+    assert cache.own_cache() and entry.exists() and tmp_path in folder.parents
+    os.truncate(entry, cache.MAX_MB * 2**20 + 1)
+    with monkeypatch.context() as named:
+        named.setenv(cache.VARIABLE, str(folder))
+        assert cache.own_cache() and entry.exists()
+    assert cache.own_cache() and not entry.exists()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(write(tmp_path, {"a file": ""}) / "a file"))
+    assert cache.own_cache() == {}
+
+
+def test_a_spare_worker_serves_one_session_and_a_dead_one_serves_none():
+    def worker_id(spare):
+        with Session({"my_model.py": b"from os import getpid as attempt"}, PROBES, PROJECT.settings.limits) as session:
+            session.spare = spare
+            return session.call("attempt", "", {}, 20).value
+
+    with closing(SpareWorker()) as spare:
+        spare.prepare(PROBES)
+        first = spare._waiting.process.pid
+        assert worker_id(spare) == first != worker_id(spare)
+        spare.prepare(PROBES)
+        (dead := spare._waiting.process).kill()
+        dead.wait()
+        assert worker_id(spare) != dead.pid
+
+
+def test_each_round_of_watch_starts_afresh_and_its_spare_ends_with_it(tmp_path):
+    marking = "import builtins\nassert not hasattr(builtins, 'mark')\nbuiltins.mark = 1\n" + TEMPLATE
+    file = write(tmp_path, {"my_model.py": marking}) / "my_model.py"
+    command = [sys.executable, CHECK, "--implementation", file, "--stage", "1", "--watch"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as watcher:
+        try:
+            for edit in ("\n# Saved again.\n", ""):
+                round_ = "".join(takewhile(lambda line: not line.startswith("Watching"), watcher.stdout))
+                assert "boundary contract: not implemented" in round_
+                if edit:
+                    file.write_text(marking + edit)
+            (spare,) = psutil.Process(watcher.pid).children()
+        finally:
+            watcher.terminate()
+    assert not is_alive(spare)
+
+
+def test_a_class_row_is_the_result_without_its_evidence(tmp_path):
+    bare = CriterionResult(title="One", verdict="revise", next_step="Try again.", digest="abc")
+    evidence = {
+        "tables": [Table(title="t", columns=["c"], rows=[Row(cells=["1"])])],
+        "charts": [Chart(title="c", x_label="x", y_label="y", series=[])],
+        "provenance": {"made at": "noon"},
+    }
+    common = {"project": "p", "title": "P", "learner": "a", "name": "A", "sandbox": "none", "graded_at": "now"}
+    result = Result(**common, status="graded", overall="revise", criteria={"one": bare.model_copy(update=evidence)})
+    store.save_result(tmp_path, result)
+    (row,) = store.class_rows(tmp_path)
+    assert row.model_dump() == result.model_copy(update={"criteria": {"one": bare}}).model_dump()
+    assert store.load_result(tmp_path, "a").criteria["one"].tables
+
+
+@given(st.text(st.characters(max_codepoint=0xE000, exclude_categories=())))
+def test_printable_replaces_controls_and_surrogates_and_nothing_else(text):
+    def unsafe(code):
+        return (code < 32 and code not in (9, 10)) or 0x7F <= code <= 0x9F or 0xD800 <= code <= 0xDFFF
+
+    assert printable(text) == "".join("\ufffd" if unsafe(ord(letter)) else letter for letter in text)
