@@ -51,6 +51,8 @@ class Settings(Versioned):
     brief: str
     # What runs a learner's code, and so can change a verdict.
     libraries: tuple[str, ...] = ()
+    # Modules that would solve an exercise, besides the usual ones. A submission cannot import them.
+    withheld: tuple[str, ...] = ()
     # For libraries that the engine does not bring: the course's own way to install them, and an index for pip.
     install: str | None = None
     package_index: str | None = None
