@@ -12,7 +12,7 @@ OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 14)
 
 
 def unsupported(version: "tuple[int, int]", system: str, machine: str) -> "str | None":
-    """Why JAX cannot be installed on such a Python, and what to do about it. None if it can."""
+    """Return why JAX cannot be installed on such a Python and what to do about it, or None if it can be."""
     if system == "Darwin" and machine == "x86_64":
         return (
             "JAX is no longer built for Intel Macs.\nNext: work in Colab, with the project's workbook.ipynb. "
@@ -28,6 +28,7 @@ def unsupported(version: "tuple[int, int]", system: str, machine: str) -> "str |
 
 
 def require_supported() -> None:
+    """Exit with code 2 and an explanation if JAX cannot be installed on this Python."""
     reason = unsupported((sys.version_info.major, sys.version_info.minor), platform.system(), platform.machine())
     if reason:
         print(reason, file=sys.stderr)
@@ -35,6 +36,7 @@ def require_supported() -> None:
 
 
 def launch(arguments: "list[str]") -> None:
+    """Run the rlgrade command line on this course, in `.venv` if this Python lacks the packages."""
     use_venv()
     from rlgrade.cli import main
 
@@ -42,7 +44,7 @@ def launch(arguments: "list[str]") -> None:
 
 
 def use_venv() -> None:
-    """Returns only if this Python has the packages."""
+    """Return if this Python has the packages. Otherwise run the script again in `.venv`, or exit with advice."""
     missing = [name for name in ("rlgrade", "jax", "numpy", "psutil", "pydantic", "typer") if not find_spec(name)]
     if not missing:
         return
@@ -61,4 +63,4 @@ def use_venv() -> None:
 
 
 if __name__ == "__main__":
-    require_supported()  # `make setup` asks, before pip can fail with less to say.
+    require_supported()  # `make setup` runs this first, because pip's own error would be less clear.

@@ -1,4 +1,7 @@
-"""The ways in which a command stops early. To the grader, a learner's mistake is none of them: it is a finding."""
+"""The exceptions that stop a command early, each with its exit code.
+
+A learner's mistake is none of them: the grader reports it as a finding.
+"""
 
 
 class Unfinished(Exception):
@@ -10,8 +13,8 @@ class UsageError(Exception):
 
 
 class GraderError(Exception):
-    """A failure of ours: exit code 3, and never a verdict."""
+    """The grader itself failed: exit code 3, and never a verdict."""
 
 
 class MachineError(GraderError):
-    """A failure of the machine, such as a full disk or a killed process, which another try may not meet."""
+    """The machine failed, as with a full disk or a killed process. Another try may succeed."""

@@ -18,6 +18,7 @@ Files = dict[str, bytes]
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
+    """Write a file under a temporary name and then rename it, so that a reader sees all of it or none."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
@@ -34,6 +35,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 
 def write_zip(path: Path, files: dict[str, bytes]) -> None:
+    """Write `files` as a zip, atomically. A file that starts with `#!` is marked as executable."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for name in sorted(files):
@@ -44,10 +46,12 @@ def write_zip(path: Path, files: dict[str, bytes]) -> None:
 
 
 def save(path: Path, content: "BaseModel") -> None:
+    """Write a pydantic model as JSON, atomically."""
     write_atomically(path, content.model_dump_json(indent=1) + "\n")
 
 
 def write_files(folder: Path, files: Files) -> None:
+    """Write each file under `folder`, creating the folders on its path."""
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
@@ -55,6 +59,7 @@ def write_files(folder: Path, files: Files) -> None:
 
 def out_folder(out: Path) -> Path:
     """Check that the output folder can be created, so that a bad path fails before the run."""
-    if not next(path for path in (out.absolute(), *out.absolute().parents) if path.exists()).is_dir():
+    nearest_existing = next(path for path in (out.absolute(), *out.absolute().parents) if path.exists())
+    if not nearest_existing.is_dir():
         raise UsageError(f"{out} is a file, or lies in one. Give a folder.")
     return out

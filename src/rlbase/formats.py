@@ -12,17 +12,21 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """Text that no terminal obeys and every encoder takes, cut to a length that a reader can use."""
+    """Return `text` cut to TEXT_LIMIT, with control characters and lone surrogates replaced by U+FFFD.
+
+    The result cannot send commands to a terminal, and can always be encoded as UTF-8.
+    """
     if len(text) > TEXT_LIMIT:
         text = text[: TEXT_LIMIT - 6] + " [cut]"
     return text if text.isprintable() else _UNPRINTABLE.sub("\ufffd", text)
 
 
+# A field of a model that may hold a user's text, and so is made printable.
 Text = Annotated[str, BeforeValidator(lambda value: printable(value) if isinstance(value, str) else value)]
 
 
 def explain(error: ValidationError, prefix: str = "") -> str:
-    """The first few complaints about a file, each after the place that it is about."""
+    """Return the first three validation errors as one line, each after the key that it is about."""
     complaints = []
     for complaint in error.errors()[:3]:
         place = prefix + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in complaint["loc"])
@@ -33,5 +37,7 @@ def explain(error: ValidationError, prefix: str = "") -> str:
 
 
 class Versioned(BaseModel):
+    """The base of a stored format that is at version 1. The file holds the version under the key `schema`."""
+
     model_config = ConfigDict(serialize_by_alias=True)
     version: Literal[1] = Field(default=1, alias="schema")

@@ -18,6 +18,7 @@ Settings = TypeVar("Settings", bound=BaseModel)
 
 
 def read_settings(file: Path, kind: type[Settings]) -> Settings:
+    """Read a TOML file into the model `kind`. Raises UsageError with the file's name and the cause."""
     if file.stat().st_size > MAX_KB * 1024:
         raise UsageError(f"{file} is larger than the limit of {MAX_KB} KB.")
     try:
@@ -31,7 +32,7 @@ def read_settings(file: Path, kind: type[Settings]) -> Settings:
 
 
 def parse_toml(text: str) -> dict[str, Any]:
-    """Raises ValueError with the cause."""
+    """Parse untrusted TOML, and return it with its keys in lower case. Raises ValueError with the cause."""
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     if any(line.count(".") > MAX_DOTS_IN_LINE for line in lines):
         raise ValueError(f"a line has more than the limit of {MAX_DOTS_IN_LINE} full stops")
@@ -42,6 +43,7 @@ def parse_toml(text: str) -> dict[str, Any]:
 
 
 def _lower_case(value: Any, depth: int = 0) -> Any:
+    """Return `value` with every key in lower case, refusing deep nesting, huge integers and keys that clash."""
     if depth > 16:
         raise RecursionError
     if isinstance(value, list):

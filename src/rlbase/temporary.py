@@ -18,7 +18,10 @@ _SWEEPING = threading.Lock()
 
 @contextmanager
 def temporary_folder() -> Iterator[Path]:
-    """A new folder, locked while it is in use. The lock cannot outlive the process."""
+    """Yield a new temporary folder, and delete it afterwards.
+
+    It is locked while in use. The lock ends with the process, which is how a later run knows an abandoned folder.
+    """
     with _SWEEPING:
         _remove_abandoned(tempfile.gettempdir())
     with (
@@ -31,7 +34,7 @@ def temporary_folder() -> Iterator[Path]:
 
 
 def _take(lock: IO[bytes]) -> bool:
-    """Whether the lock could be taken. On Windows it never can, so nothing is removed there."""
+    """Try to lock a file, and return whether that worked. On Windows it never does, so nothing is removed there."""
     with suppress(OSError):
         if sys.platform != "win32":
             os.lockf(lock.fileno(), os.F_TLOCK, 0)
@@ -41,7 +44,10 @@ def _take(lock: IO[bytes]) -> bool:
 
 @cache
 def _remove_abandoned(parent: str) -> None:
-    """Remove the folders whose lock nobody holds. This runs before our first: a process can take its own locks."""
+    """Remove the temporary folders whose lock nobody holds.
+
+    This runs once, before this process makes its first folder, because a process can always take its own locks.
+    """
     for file in Path(parent).glob(f"{PREFIX}*/{LOCK}"):
         with suppress(OSError), file.open("r+b") as lock:
             if file.stat().st_size and _take(lock):

@@ -20,7 +20,11 @@ class GradingFile(BaseModel):
 
 
 class Finding(BaseModel):
-    """`message` is complete in itself: a one-line summary, then indented details."""
+    """One thing that is wrong, as told to the learner.
+
+    `message` is complete in itself: a one-line summary, then indented details. `check` is the id of the check that
+    found it. A named mistake has its id in `mistake`, and a link to the section that teaches it in `lesson`.
+    """
 
     message: Text
     mistake: str | None = None
@@ -29,6 +33,8 @@ class Finding(BaseModel):
 
 
 class StageResult(BaseModel):
+    """The outcome of one stage, with each check's status by its id."""
+
     stage: int
     title: str
     status: StageStatus
@@ -37,6 +43,8 @@ class StageResult(BaseModel):
 
 
 class Claim(BaseModel):
+    """A question of report.md with the learner's choice and explanation. `problem` says why it does not hold."""
+
     id: str
     title: str
     question: str
@@ -70,7 +78,10 @@ class Review(GradingFile):
 
 
 class CriterionResult(BaseModel):
-    """`digest` is of all that a reviewer judges. `decision` is joined on for showing, and never stored here.
+    """The verdict on one criterion, with its findings and all that its page shows.
+
+    `digest` covers all that a reviewer judges, so a decision lapses when it changes. `decision` is joined on for
+    showing, and never stored here.
 
     `claims_held` are the claims with the right tick and a real explanation. `claim_findings` are those of `findings`
     that are about a claim, by its id: they can give the answer key away.
@@ -95,26 +106,40 @@ class CriterionResult(BaseModel):
 
     @property
     def reviewed(self) -> bool:
+        """Whether a reviewer has decided on the evidence as it is now."""
         return self.decision is not None and self.decision.evidence == self.digest
 
     @property
     def overridden(self) -> bool:
+        """Whether a decision counts, and its verdict differs from the machine's."""
         return self.decision is not None and self.reviewed and self.decision.verdict != self.decision.machine_verdict
 
     @property
     def flagged(self) -> bool:
+        """Whether there is a decision that has lapsed, because the evidence changed after it."""
         return self.decision is not None and not self.reviewed
 
     @property
     def provisional(self) -> bool:
+        """Whether this is an accept that no reviewer has confirmed."""
         return self.verdict == "accept" and not self.reviewed
 
 
 def overall(criteria: dict[str, CriterionResult]) -> Verdict | Readiness:
+    """Return the verdict that all criteria share. A mix gives a preview's worst verdict, or "revise" in grading."""
     verdicts = {criterion.verdict for criterion in criteria.values()}
     if len(verdicts) == 1:
         return verdicts.pop()
-    return next((verdict for verdict in ("inconsistent", "incomplete") if verdict in verdicts), "revise")
+    if "inconsistent" in verdicts:
+        return "inconsistent"
+    if "incomplete" in verdicts:
+        return "incomplete"
+    return "revise"
+
+
+def learner_label(name: str, lms: str, lms_id: str) -> str:
+    """Return a learner's name for messages, with their id in the LMS, because two learners can share a name."""
+    return f"{name} ({lms_id})" if lms and lms_id not in name else name
 
 
 class Changes(BaseModel):
@@ -127,12 +152,16 @@ class Changes(BaseModel):
 
 
 class StageReport(Versioned):
+    """The outcomes of the public checks, as `--report` writes them."""
+
     project: str
     stages: list[StageResult] = Field(default_factory=list)
 
 
 class Result(GradingFile):
-    """`problem` says why the status is `refused` or `error`. An error has no verdicts.
+    """The outcome of grading or previewing one learner's submission.
+
+    `problem` says why the status is `refused` or `error`. An error has no verdicts.
 
     `warnings` are the notes that the instructor is told as well: a file that was guessed at or could not be read.
     `lms_name` is the name in the download, and `feedback_name` what the LMS needs a feedback file to be called.
@@ -172,11 +201,12 @@ class Result(GradingFile):
 
     @property
     def label(self) -> str:
-        """Two learners can share a name."""
-        return f"{self.name} ({self.lms_id})" if self.lms and self.lms_id not in self.name else self.name
+        """The learner's name for messages, with their id in the LMS if there is one."""
+        return learner_label(self.name, self.lms, self.lms_id)
 
     @property
     def provisional(self) -> bool:
+        """Whether any criterion has an accept that no reviewer has confirmed."""
         return any(criterion.provisional for criterion in self.criteria.values())
 
 
@@ -184,6 +214,8 @@ _LEFT_OUT = BeforeValidator(lambda _: [])
 
 
 class CriterionSummary(CriterionResult):
+    """A criterion's result without its tables, charts, claims and provenance, which are dropped on reading."""
+
     tables: Annotated[list[Table], _LEFT_OUT] = []
     charts: Annotated[list[Chart], _LEFT_OUT] = []
     claims: Annotated[list[Claim], _LEFT_OUT] = []
@@ -207,7 +239,7 @@ class Person(BaseModel):
 
 
 class StageWorth(BaseModel):
-    """`functions` gives the names of the checks of each function that a learner writes."""
+    """The points for a stage. `functions` has the check ids of each function that a learner writes in it."""
 
     title: str
     points: float
@@ -224,6 +256,7 @@ class CriterionWorth(BaseModel):
 
     @property
     def points(self) -> float:
+        """The points for the evidence and all the claims together."""
         return (self.evidence or 0) + sum(self.claims.values())
 
 
@@ -237,6 +270,7 @@ class Rubric(BaseModel):
 
     @property
     def points(self) -> float:
+        """The points for all stages and criteria together, before scaling."""
         return sum(stage.points for stage in self.stages) + sum(worth.points for worth in self.criteria.values())
 
 
@@ -250,7 +284,7 @@ class PointOptions(BaseModel):
 
 
 class Batch(GradingFile):
-    """What belongs to a run and to no learner. `seed` is for whatever is graded next."""
+    """What batch.json holds: the roster, rubric and state of a graded folder. `seed` is for what is graded next."""
 
     project: str
     title: str
@@ -264,4 +298,5 @@ class Batch(GradingFile):
 
     @property
     def absent(self) -> list[Person]:
+        """The people on the roster who handed in nothing."""
         return [person for person in self.roster if person.learner is None]

@@ -19,6 +19,7 @@ LABEL_LENGTH = 24
 
 
 def data_uri(chart: Chart) -> str:
+    """Draw a chart, and return it as an SVG `data:` URI for an `<img>` tag."""
     image = io.BytesIO()
     # A label may be a user's text, in which a dollar sign is no formula.
     settings = rc_context({"svg.hashsalt": "rlgrade", "svg.fonttype": "none", "text.parse_math": False})
@@ -30,20 +31,26 @@ def data_uri(chart: Chart) -> str:
 
 
 def _intervals(chart: Chart) -> Figure:
+    """Draw each series as a row: a line for the interval, and a dot for the estimate."""
     figure = Figure(figsize=(6.4, 0.9 + 0.38 * len(chart.series)), layout="constrained")
     axes = figure.add_subplot()
     for row, series in enumerate(chart.series):
         low, estimate, high = series.x
         axes.plot([low, high], [row, row], "|-", color=COLOURS[0], linewidth=1.6)
         axes.plot(estimate, row, "o", color=COLOURS[0])
-    labels = [one.label[:LABEL_LENGTH] + "…" * (len(one.label) > LABEL_LENGTH) for one in chart.series]
+    labels = [_shortened(series.label) for series in chart.series]
     axes.set_yticks(range(len(labels)), labels)
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label, ylim=(len(labels) - 0.5, -0.5))
     axes.spines[["top", "right"]].set_visible(False)
     return figure
 
 
+def _shortened(label: str) -> str:
+    return label[:LABEL_LENGTH] + "…" if len(label) > LABEL_LENGTH else label
+
+
 def _curves(chart: Chart) -> Figure:
+    """Draw lines, points, bars and reference lines on one pair of axes."""
     figure = Figure(figsize=(6.4, 3.4))
     axes = figure.add_axes((0.13, 0.14, 0.72, 0.76))
     labels = list(dict.fromkeys(series.label for series in chart.series if series.style != "reference"))
@@ -59,7 +66,8 @@ def _curves(chart: Chart) -> Figure:
             widths = [right - left for left, right in pairwise(series.x)]
             legend[series.label] = axes.bar(series.x[:-1], series.y, widths, align="edge", color=COLOURS[look], ec="w")
             continue
-        dash, marker = (DASHES[look], "") if series.style == "line" else ("", MARKERS[look])
+        dash = DASHES[look] if series.style == "line" else ""
+        marker = "" if series.style == "line" else MARKERS[look]
         (legend[series.label],) = axes.plot(
             series.x, series.y, linestyle=dash, marker=marker, color=COLOURS[look], linewidth=1.2, mfc="none"
         )

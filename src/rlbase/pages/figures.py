@@ -8,20 +8,25 @@ from rlbase.formats import Text
 
 
 class Row(BaseModel):
+    """One row of a table. `mark` is a short note, such as "differs", that makes the row stand out."""
+
     cells: list[Text]
     mark: Text = ""
 
 
 class Table(BaseModel):
+    """A titled table whose cells are already formatted as text."""
+
     title: Text
     columns: list[Text]
     rows: list[Row]
 
 
 class Series(BaseModel):
-    """Series with one label share a look and a legend entry.
+    """One curve, set of points, interval or histogram of a chart.
 
-    An interval is a row, with x = [low, estimate, high]. Bars have their edges in x.
+    Series with the same label share a look and a legend entry. An interval has x = [low, estimate, high]. Bars have
+    their edges in x.
     """
 
     label: str
@@ -31,6 +36,8 @@ class Series(BaseModel):
 
 
 class Chart(BaseModel):
+    """The data and labels of one chart. With `logarithmic`, both axes have a log scale."""
+
     title: Text
     x_label: str
     y_label: str

@@ -11,6 +11,8 @@ from rlbase.pages.figures import Chart, Row, Table
 
 @dataclass
 class Section:
+    """One titled part of a page, with its text, charts and tables."""
+
     title: str
     paragraphs: list[str]
     charts: list[Chart] = field(default_factory=list)
@@ -18,6 +20,7 @@ class Section:
 
 
 def table(title: str, columns: list[str], rows: Iterable[list[str]]) -> Table:
+    """Return a table whose rows have no marks."""
     return Table(title=title, columns=columns, rows=[Row(cells=cells) for cells in rows])
 
 

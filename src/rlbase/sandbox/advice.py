@@ -16,7 +16,10 @@ FORBIDDING_SETTINGS = {"kernel.unprivileged_userns_clone": ("0", "1"), "user.max
 
 
 def bubblewrap_advice(reason: str, root: Path = Path("/")) -> str:
-    """The cause of bubblewrap's failure, and the command that mends it. `root` is where the system's files are."""
+    """Return the likely cause of bubblewrap's failure, and the command that fixes it.
+
+    `reason` is what bubblewrap said, and `root` is where the system's files are.
+    """
     if sys.platform != "linux":
         return "A sandbox needs Linux. Grade in a Linux virtual machine, or on Windows in WSL 2: wsl --install"
     is_ubuntu_22 = "jammy" in _read(root / "etc/os-release")

@@ -13,9 +13,14 @@ MAX_MB = 100
 
 
 def own_cache() -> dict[str, str]:
-    """The variable that tells a worker. A folder that the user names is theirs to clean, and an empty name is none."""
+    """Return the environment variable that tells a worker where to keep compiled programs.
+
+    The default folder is emptied once it passes MAX_MB. A folder that the user names in RLGRADE_CACHE is theirs to
+    clean, and an empty name turns the cache off.
+    """
     if VARIABLE in os.environ:
-        return {VARIABLE: os.environ[VARIABLE] and str(Path(os.environ[VARIABLE]).resolve())}
+        named = os.environ[VARIABLE]
+        return {VARIABLE: str(Path(named).resolve()) if named else ""}
     # Machines that share a home folder need not share an instruction set.
     folder = user_cache_path("rlgrade", appauthor=False) / f"compiled-on-{platform.node()}"
     with suppress(OSError):

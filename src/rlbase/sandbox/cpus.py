@@ -11,31 +11,36 @@ from contextlib import contextmanager
 
 from rlbase.sandbox import seccomp
 
-_IN_USE, _CHOOSING = Counter[int](), threading.Lock()
+_JOBS_ON_CPU: Counter[int] = Counter()
+_CHOOSING = threading.Lock()
 
 
 @contextmanager
 def on_cpus(count: int) -> Iterator[None]:
-    """Keep this thread, and so the process that it starts, to the cores that other jobs use least."""
+    """Pin this thread, and so any process that it starts, to the `count` cores that other jobs use least."""
     if sys.platform != "linux":
         yield
         return
     allowed = os.sched_getaffinity(0)
     with _CHOOSING:
-        chosen = sorted(allowed, key=lambda cpu: (_IN_USE[cpu], (cpu + os.getpid()) % len(allowed)))[:count]
-        _IN_USE.update(chosen)
+        # The process id breaks ties, so that two graders on one machine do not both start at the first core.
+        chosen = sorted(allowed, key=lambda cpu: (_JOBS_ON_CPU[cpu], (cpu + os.getpid()) % len(allowed)))[:count]
+        _JOBS_ON_CPU.update(chosen)
     try:
         os.sched_setaffinity(0, chosen)
         yield
     finally:
         os.sched_setaffinity(0, allowed)
         with _CHOOSING:
-            _IN_USE.subtract(chosen)
+            _JOBS_ON_CPU.subtract(chosen)
 
 
 @contextmanager
 def affinity_filters(backend: str) -> Iterator[list[int]]:
-    """Descriptors of the seccomp filters that keep a process from choosing other cores. Sandlock has its own."""
+    """Yield the file descriptors of the seccomp filters that keep a process from choosing other cores.
+
+    Only bubblewrap needs one: sandlock denies that call itself.
+    """
     if backend != "bubblewrap" or platform.machine() not in seccomp.CALLS:
         yield []
         return

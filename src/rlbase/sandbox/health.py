@@ -39,7 +39,9 @@ def with_retries(attempt: Callable[[], tuple[Outcome, set[Hashable]]], backend: 
         except (MachineError, OSError) as error:
             problem = str(error)
             continue
-        if accidents <= set().union(*earlier) or len(earlier) == ATTEMPTS - 1:
+        in_the_same_places = accidents <= set().union(*earlier)
+        in_every_attempt = len(earlier) == ATTEMPTS - 1
+        if in_the_same_places or in_every_attempt:
             return outcome
         earlier.append(accidents)
     raise MachineError(f"The machine failed in {ATTEMPTS} tries: {problem}")
@@ -56,6 +58,7 @@ def require_disk_space() -> None:
 
 
 def _require_health(kills_before: int, backend: Backend) -> None:
+    """Raise MachineError if the disk is full, memory ran out, or the sandbox cannot run an empty program."""
     require_disk_space()
     if _out_of_memory_kills() > kills_before or psutil.virtual_memory().available < MIN_FREE_MEMORY_MB * MB:
         raise MachineError("The machine ran out of memory. Free some, or give a smaller --jobs.")
@@ -64,7 +67,7 @@ def _require_health(kills_before: int, backend: Backend) -> None:
 
 
 def _out_of_memory_kills() -> int:
-    """How many processes Linux has killed for lack of memory since it started."""
+    """Return how many processes Linux has killed for lack of memory since it started."""
     with suppress(OSError):
         for line in Path("/proc/vmstat").read_text("ascii").splitlines():
             if line.startswith("oom_kill "):

@@ -1,3 +1,5 @@
+"""The limits on a submission's size, time, memory, output and processes."""
+
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
 
 MB = 2**20
@@ -20,7 +22,7 @@ class Limits(BaseModel):
     threads: PositiveInt = 512
 
     def rlimits(self) -> dict[str, int]:
-        """The kernel's backstops, for what could grow too far between two looks of the watchdog."""
+        """Return the limits for `setrlimit`, which stop what could grow too far between two looks of the watchdog."""
         return {
             # Twice the cap, because it also counts stacks and buffers that are reserved and never touched.
             "RLIMIT_DATA": 2 * self.memory_mb * MB,

@@ -13,4 +13,4 @@ if __name__ == "__main__":
     is_offline = platform.machine() in seccomp.CALLS and seccomp.install(seccomp.deny_network())
     if sys.argv[1:]:
         os.execvp(sys.argv[1], sys.argv[1:])
-    sys.exit(not is_offline)
+    sys.exit(0 if is_offline else 1)

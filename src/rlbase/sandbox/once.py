@@ -19,7 +19,7 @@ from rlbase.sandbox.watchdog import CANCELLED, Breach, Watchdog
 from rlbase.temporary import temporary_folder
 
 KEPT_BYTES = 2**16
-# The mark tells code that failed from a sandbox that never ran it.
+# Runs before the code. It prints a null byte, so that no output at all means that the sandbox never started.
 PRELUDE = """
 import os, sys
 for name, value in {rlimits}.items():
@@ -32,8 +32,11 @@ job = os.path.dirname(os.getcwd())
 
 
 @dataclass
-class Ended:
-    """`output` and `errors` are the ends of the two streams, and `breach` is the watchdog's."""
+class FinishedProcess:
+    """How a sandboxed process ended: its exit code, what it printed, and any limit that it went past.
+
+    `output` and `errors` are the last KEPT_BYTES of standard output and standard error.
+    """
 
     code: int
     output: str
@@ -49,8 +52,12 @@ def run_once(
     seconds: float,
     cpus: int,
     cancelled: threading.Event | None = None,
-) -> Ended:
-    """`code` finds `files`, which it cannot change, in the folder that its variable `job` names."""
+) -> FinishedProcess:
+    """Run Python source in a new sandbox for at most `seconds`, and return how it ended.
+
+    The code finds `files`, read-only, in the folder that its variable `job` names. Raises MachineError if the sandbox
+    does not start, and KeyboardInterrupt if `cancelled` is set.
+    """
     cancelled = cancelled or CANCELLED
     with (
         temporary_folder() as job,
@@ -60,7 +67,8 @@ def run_once(
         affinity_filters(sandbox.backend) as filters,
     ):
         write_files(job, files)
-        (scratch := job / "scratch").mkdir()
+        scratch = job / "scratch"
+        scratch.mkdir()
         prelude = PRELUDE.format(rlimits=limits.rlimits() if sys.platform == "linux" else {})
         command = sandbox.command(
             [sys.executable, "-B", "-X", "utf8", "-P", "-c", prelude + code], job, limits, filters
@@ -89,14 +97,18 @@ def run_once(
             end_process(process)
         if cancelled.is_set():
             raise KeyboardInterrupt
-        ended = Ended(process.returncode, _tail(output), _tail(errors), watchdog.breach or watchdog.output_breach())
-        if ended.code:
+        breach = watchdog.breach or watchdog.output_breach()
+        finished = FinishedProcess(process.returncode, _tail(output), _tail(errors), breach)
+        if finished.code:
             require_disk_space()
-        if not (os.fstat(output.fileno()).st_size or ended.breach):
-            raise MachineError(f"The sandbox did not start: {ended.errors.strip() or f'exit code {ended.code}'}")
-        return ended
+        has_started = os.fstat(output.fileno()).st_size > 0
+        if not has_started and not breach:
+            cause = finished.errors.strip() or f"exit code {finished.code}"
+            raise MachineError(f"The sandbox did not start: {cause}")
+        return finished
 
 
 def _tail(file: IO[bytes]) -> str:
+    """Return the end of what a process printed. The cut may split a character, so bad bytes are replaced."""
     file.seek(max(0, os.fstat(file.fileno()).st_size - KEPT_BYTES))
     return file.read(KEPT_BYTES).decode(errors="replace")

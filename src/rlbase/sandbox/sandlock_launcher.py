@@ -18,7 +18,8 @@ import sandlock
 
 from rlbase.sandbox import seccomp
 
-PR_CAPBSET_DROP, PR_SET_CHILD_SUBREAPER = 24, 36
+PR_CAPBSET_DROP = 24
+PR_SET_CHILD_SUBREAPER = 36
 # Landlock guards what files hold, not their modes, owners and times, nor how other processes are scheduled.
 UNGUARDED_SYSCALLS = [
     *("fchmod", "fchmodat", "fchmodat2", "fchown", "fchownat", "utimensat"),
@@ -30,10 +31,12 @@ OLDER_SYSCALLS = ["chmod", "chown", "lchown", "utime", "utimes", "futimesat"]
 
 
 def denied_syscalls(machine: str) -> list[str]:
+    """Return the system calls to deny on this architecture, beyond those that sandlock denies itself."""
     return UNGUARDED_SYSCALLS + OLDER_SYSCALLS if machine == "x86_64" else UNGUARDED_SYSCALLS
 
 
 def end_descendants() -> None:
+    """Kill every descendant of this process, again and again until none is alive."""
     while alive := [p for p in psutil.Process().children(recursive=True) if _is_alive(p)]:
         for process in alive:
             with suppress(psutil.Error):
@@ -41,18 +44,21 @@ def end_descendants() -> None:
 
 
 def _is_alive(process: psutil.Process) -> bool:
+    """Return whether a process can still run. One whose main thread has ended shows as a zombie."""
     with suppress(psutil.Error):
         return process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
     return False
 
 
 def follow_grader(grader: int) -> None:
+    """Wait until the grader, this process's parent, has died, and then kill the sandboxed command."""
     while os.getppid() == grader:
         time.sleep(0.2)
     end_descendants()
 
 
 def main(grader: str, policy: str, *command: str) -> int:
+    """Run `command` under the policy, and return its exit code, or 128 plus the signal that killed it."""
     if sandlock.landlock_abi_version() < sandlock.min_landlock_abi():
         sys.exit(f"this kernel lacks Landlock ABI {sandlock.min_landlock_abi()}")
     libc = ctypes.CDLL(None)
@@ -66,7 +72,9 @@ def main(grader: str, policy: str, *command: str) -> int:
     threading.Thread(target=follow_grader, args=(int(grader),), daemon=True).start()
     result = process.wait()
     end_descendants()
-    return int(result.exit_code if result.exit_code >= 0 else 128 + (result.signal or signal.SIGKILL))
+    if result.exit_code >= 0:
+        return int(result.exit_code)
+    return 128 + int(result.signal or signal.SIGKILL)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""One guard for every backend: the time, memory, processes, output and scratch space of a worker's whole tree."""
+"""Enforcing the limits on time, memory, processes, output and scratch space, for a worker and its descendants."""
 
 import os
 import stat
@@ -14,11 +14,12 @@ import psutil
 from rlbase.sandbox.limits import MB, Limits
 
 TICK = 0.1
-# In case an id is used again between two ticks.
+# The process tree is listed again at least this often, in case a process id was reused between two ticks.
 TICKS_PER_TREE = 10
 # A process that is ready to run is charged at least this share of the wall clock, so that every wait ends.
 WAITING_SHARE = 1 / 30
 SCRATCH_FILES = 5000
+# Setting this makes the watchdogs kill their processes, as after Ctrl-C.
 CANCELLED = threading.Event()
 
 
@@ -31,9 +32,11 @@ class Breach:
 
 
 class Watchdog(threading.Thread):
-    """Charges CPU time and time asleep, but not time spent waiting for a core: a busy machine costs nothing.
+    """A thread that measures a process tree every TICK seconds, and kills it when it goes past a limit.
 
-    Without Linux's /proc, waiting cannot be told from sleeping, and the wall clock is charged.
+    `charged` counts CPU time and time asleep, but hardly any time spent waiting for a core, so a busy machine does not
+    cause a time-out. Without Linux's /proc, waiting cannot be told from sleeping, and the wall clock is charged. The
+    tree times out when `charged` passes `deadline`. While that is None, only CPU time is charged.
     """
 
     def __init__(
@@ -41,42 +44,61 @@ class Watchdog(threading.Thread):
     ) -> None:
         super().__init__(daemon=True)
         self.cancelled = cancelled
-        self.root, self.limits, self.scratch, self.output = psutil.Process(pid), limits, scratch, output
-        self.charged, self.memory = 0.0, 0
+        self.root = psutil.Process(pid)
+        self.limits = limits
+        self.scratch = scratch
+        self.output = output
+        self.charged = 0.0
+        self.memory = 0
         self.deadline: float | None = None
         self.breach: Breach | None = None
         self.stopped = threading.Event()
 
     def run(self) -> None:
-        tree, known, age = self.tree(), list[int](), 0
-        cpu, clock = _usage(tree)[0], time.monotonic()
+        """Measure the tree at every tick until `stop` is called, and record the first breach."""
+        tree = self.tree()
+        known_pids: list[int] = []
+        ticks_since_listing = 0
+        cpu, _, _ = _usage(tree)
+        clock = time.monotonic()
         while not self.stopped.wait(TICK):
-            # Finding a tree reads every process on the machine, and it gains no member while they stay the same.
-            if (pids := psutil.pids()) != known or (age := age + 1) >= TICKS_PER_TREE:
-                tree, known, age = self.tree(), pids, 0
+            # Listing a tree reads every process on the machine. It gains no member while their ids stay the same.
+            pids = psutil.pids()
+            ticks_since_listing += 1
+            if pids != known_pids or ticks_since_listing >= TICKS_PER_TREE:
+                tree = self.tree()
+                known_pids = pids
+                ticks_since_listing = 0
             new_cpu, self.memory, threads = _usage(tree)
-            # A longer gap means that we were suspended, which is not the learner's doing.
+            # A gap of over a second means that we were suspended, which is not the learner's doing.
             wall = min(time.monotonic() - clock, 1.0) if self.deadline is not None else 0.0
-            self.charged += max(new_cpu - cpu, wall * WAITING_SHARE if any(map(_wants_to_run, tree)) else wall)
-            cpu, clock = new_cpu, time.monotonic()
-            self.breach = self.breach or self._breach(tree, self.memory, threads)
+            if any(_wants_to_run(process) for process in tree):
+                wall *= WAITING_SHARE
+            self.charged += max(new_cpu - cpu, wall)
+            cpu = new_cpu
+            clock = time.monotonic()
+            if self.breach is None:
+                self.breach = self._breach(tree, self.memory, threads)
             if self.breach or self.cancelled.is_set():
                 self.kill()
 
     def stop(self) -> None:
+        """Stop watching, and kill whatever is left of the tree."""
         self.stopped.set()
         self.join()
         self.kill()
 
     def tree(self) -> list[psutil.Process]:
+        """Return the root process and then its descendants, or nothing if the root is gone."""
         with suppress(psutil.Error):
             return [self.root, *self.root.children(recursive=True)]
         return []
 
     def kill(self) -> None:
-        """Descendants first: while the root lives, it adopts the ones that try to slip away."""
+        """Kill the descendants and then the root, which adopts any orphans for as long as it lives."""
         for _ in range(100):
-            if not (alive := [process for process in self.tree()[1:] if _is_alive(process)]):
+            alive = [process for process in self.tree()[1:] if _is_alive(process)]
+            if not alive:
                 break
             for process in alive:
                 with suppress(psutil.Error):
@@ -92,7 +114,8 @@ class Watchdog(threading.Thread):
         return None
 
     def _breach(self, tree: list[psutil.Process], memory: int, threads: int) -> Breach | None:
-        limits, deadline = self.limits, self.deadline
+        limits = self.limits
+        deadline = self.deadline  # Read once, because another thread sets it.
         if deadline is not None and self.charged > deadline:
             return Breach("timed out", is_timeout=True)
         if len(tree) > limits.processes:
@@ -108,6 +131,7 @@ class Watchdog(threading.Thread):
 
 
 def _usage(tree: list[psutil.Process]) -> tuple[float, int, int]:
+    """Return the tree's CPU seconds, its resident bytes and its number of threads."""
     cpu, memory, threads = 0.0, 0, 0
     for process in tree:
         with suppress(psutil.Error), process.oneshot():
@@ -118,6 +142,7 @@ def _usage(tree: list[psutil.Process]) -> tuple[float, int, int]:
 
 
 def _is_alive(process: psutil.Process) -> bool:
+    """Return whether a process can still run. One whose main thread has ended shows as a zombie."""
     with suppress(psutil.Error):
         return process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
     return False
@@ -130,15 +155,17 @@ def _listing(folder: str | Path) -> list[os.DirEntry[str]]:
 
 
 def _wants_to_run(process: psutil.Process) -> bool:
+    """Return whether any thread of a process is running, waiting for a core or waiting for the disk."""
     for thread in _listing(f"/proc/{process.pid}/task"):
         with suppress(OSError):
-            if Path(thread, "stat").read_bytes().rpartition(b") ")[2][:1] in (b"R", b"D"):
+            _, _, after_name = Path(thread, "stat").read_bytes().rpartition(b") ")
+            if after_name.startswith((b"R", b"D")):
                 return True
     return False
 
 
 def _nameless_bytes(tree: list[psutil.Process], output: IO[bytes]) -> int:
-    """Files that are open but deleted, or held in memory: no folder lists them."""
+    """Return the size of the open files that no folder lists: deleted ones, and those held in memory."""
     sizes = {}
     for process in tree:
         for descriptor in _listing(f"/proc/{process.pid}/fd"):
@@ -152,12 +179,17 @@ def _nameless_bytes(tree: list[psutil.Process], output: IO[bytes]) -> int:
 
 
 def _folder_bytes(folder: Path) -> float:
-    pending, total, count = _listing(folder), 0, 0
+    """Return the size of all that is in a folder, or infinity if it has more than SCRATCH_FILES entries."""
+    pending = _listing(folder)
+    total = 0
+    count = 0
     while pending:
-        entry, count = pending.pop(), count + 1
+        entry = pending.pop()
+        count += 1
         if count > SCRATCH_FILES:
             return float("inf")
         with suppress(OSError):
             total += entry.stat(follow_symlinks=False).st_size
-            pending += _listing(entry.path) if entry.is_dir(follow_symlinks=False) else []
+            if entry.is_dir(follow_symlinks=False):
+                pending += _listing(entry.path)
     return total

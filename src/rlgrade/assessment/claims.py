@@ -1,4 +1,7 @@
-"""report.md: for each claim a ticked option and an explanation. The template is the source of the questions."""
+"""Reading and judging report.md, which has a ticked option and an explanation for each claim.
+
+The questions come from the template's report.md, so a learner cannot change them.
+"""
 
 import re
 from dataclasses import dataclass, field
@@ -17,6 +20,12 @@ _MARKER = re.compile(r"[\s*_]*explanation[\s*_]*:[*_]*(.*)", re.IGNORECASE)
 
 @dataclass
 class Section:
+    """One claim's part of report.md.
+
+    `level` is that of its heading, and `options` are by their letter. `answer` holds the lines after "Explanation:",
+    and is None without that marker. `repeated` is true if the report has the heading twice.
+    """
+
     title: str
     level: int
     question: list[str] = field(default_factory=list)
@@ -27,34 +36,52 @@ class Section:
 
 
 def read_sections(text: str, ids: set[str] | None = None) -> dict[str, Section]:
-    """The sections whose headings start with an id such as B1, or with one of `ids`."""
+    """Return the sections whose headings start with an id such as B1, by that id. `ids` limits which ones count."""
     sections: dict[str, Section] = {}
-    section, fenced = None, False
+    section = None
+    in_code_block = False
     lines = _without_comments(text).splitlines()
+    # A fence that is never closed would hide every later heading, so fences count only if they pair up.
     fences_pair_up = sum(map(_is_fence, lines)) % 2 == 0
     for line in lines:
-        fenced ^= fences_pair_up and _is_fence(line)
-        heading = None if fenced else _HEADING.fullmatch(line)
-        if heading and (name := (heading[2] or "").upper()) and (ids is None or name in ids):
-            section = sections[name] = Section(heading[3].strip(), len(heading[1]), repeated=name in sections)
-        elif heading and section and len(heading[1]) <= section.level and not _opens_answer(section, len(heading[1])):
-            section = None
-        elif section is None:
-            continue
-        elif section.answer is not None:
-            section.answer.append(line)
-        elif option := _OPTION.fullmatch(line):
-            section.options[option[2].lower()] = option[3].strip()
-            section.ticked |= {option[2].lower()} if option[1].strip() else set()
-        elif marker := _MARKER.fullmatch(line):
-            section.answer = [marker[1]]
-        else:
-            section.question.append(line)
+        if fences_pair_up and _is_fence(line):
+            in_code_block = not in_code_block
+        heading = None if in_code_block else _HEADING.fullmatch(line)
+        if heading:
+            hashes, claim_id, title = heading.groups(default="")
+            name = claim_id.upper()
+            level = len(hashes)
+            if name and (ids is None or name in ids):
+                section = Section(title.strip(), level, repeated=name in sections)
+                sections[name] = section
+                continue
+            if section and level <= section.level and not _opens_answer(section, level):
+                section = None
+        if section:
+            _add_line(section, line)
     return sections
 
 
+def _add_line(section: Section, line: str) -> None:
+    """Add a line to a section's answer, options or question, whichever it belongs to."""
+    if section.answer is not None:
+        section.answer.append(line)
+    elif option := _OPTION.fullmatch(line):
+        tick, letter, wording = option.groups()
+        section.options[letter.lower()] = wording.strip()
+        if tick.strip():
+            section.ticked.add(letter.lower())
+    elif marker := _MARKER.fullmatch(line):
+        section.answer = [marker[1]]
+    else:
+        section.question.append(line)
+
+
 def judge_report(template: str, report: str, key: dict[str, Any] | None) -> dict[str, tuple[Claim, Failure | None]]:
-    """Judge every claim of the template. One text under many questions explains none of them."""
+    """Judge every claim of the template, and return what `judge_claim` gives for each, by its id.
+
+    An explanation that is repeated under many questions counts for none of them.
+    """
     asked = read_sections(template)
     given = read_sections(report, set(asked))
     repeated = reused({name: (asked[name].title, _explanation(asked[name], given.get(name))) for name in asked})
@@ -64,7 +91,10 @@ def judge_report(template: str, report: str, key: dict[str, Any] | None) -> dict
 def judge_claim(
     name: str, asked: Section, given: Section | None, key: dict[str, Any] | None, is_reused: bool = False
 ) -> tuple[Claim, Failure | None]:
-    """The claim as it is shown, and its Failure or None. Without `key`, any one choice will do."""
+    """Return a claim as the report page shows it, and its Failure or None.
+
+    `asked` is the template's section and `given` the learner's. Without the answer `key`, any one tick is accepted.
+    """
     explanation = _explanation(asked, given)
     ticked = sorted(given.ticked & asked.options.keys()) if given else []
     failure: Failure | None = None
@@ -95,7 +125,7 @@ def judge_claim(
 
 
 def _explanation(asked: Section, given: Section | None) -> str:
-    """What follows "Explanation:", or else whatever was added to the question."""
+    """Return what follows "Explanation:", or else whatever was added to the question."""
     if given is None:
         return ""
     template = {line.strip() for line in asked.question}
@@ -104,16 +134,18 @@ def _explanation(asked: Section, given: Section | None) -> str:
 
 
 def _opens_answer(section: Section, level: int) -> bool:
-    """Whether a heading of this level is the learner's own, as the first thing after "Explanation:"."""
+    """Return whether a heading of this level is the learner's own, as the first thing after "Explanation:"."""
     return level == section.level and section.answer is not None and not any(map(str.strip, section.answer))
 
 
 def _is_fence(line: str) -> bool:
-    """Whether a line opens or closes a block of code, which can start right after "Explanation:"."""
-    text = marker[1] if (marker := _MARKER.fullmatch(line)) else line
+    """Return whether a line opens or closes a block of code, which can start right after "Explanation:"."""
+    marker = _MARKER.fullmatch(line)
+    text = marker[1] if marker else line
     return text.lstrip().startswith("```") and text.count("```") == 1
 
 
 def _without_comments(text: str) -> str:
+    """Return `text` without its HTML comments. One that is never closed stays."""
     start, *rest = text.split("<!--")
     return start + "".join(part.partition("-->")[2] if "-->" in part else "<!--" + part for part in rest)

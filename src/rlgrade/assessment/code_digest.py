@@ -13,9 +13,10 @@ _NOT_MEANING = {"ctx", "kind", "type_comment"}
 
 @lru_cache(maxsize=16)
 def code_digest(source: bytes) -> str | None:
-    """None if the code cannot be parsed. Docstrings, unused imports and the order of top-level statements do not count.
+    """Return a SHA-256 digest of the code's syntax tree, or None if it is too large or cannot be parsed.
 
-    Leaving those out cannot let wrong evidence through, because grading runs every task again.
+    Docstrings, unused imports and the order of top-level statements do not count. Leaving those out cannot let wrong
+    evidence through, because grading runs every task again.
     """
     if len(source) > MAX_BYTES:
         return None
@@ -31,7 +32,7 @@ def code_digest(source: bytes) -> str | None:
 
 
 def _meaningful(statement: ast.stmt, used: set[str]) -> list[ast.stmt]:
-    """An import becomes one statement for each of its names that is used."""
+    """Return what counts of a statement. An import becomes one statement for each of its names that is used."""
     match statement:
         case ast.Import(aliases):
             return [ast.Import([alias]) for alias in aliases if (alias.asname or alias.name.split(".")[0]) in used]
@@ -42,7 +43,7 @@ def _meaningful(statement: ast.stmt, used: set[str]) -> list[ast.stmt]:
 
 
 def _fetches_a_secret(statement: ast.stmt) -> bool:
-    """Whether it is such as `os.environ["KEY"] = userdata.get("KEY")`, whose value is not in the code at all."""
+    """Return whether a statement is like `os.environ["KEY"] = userdata.get("KEY")`, whose value is not in the code."""
     match statement:
         case ast.Assign([ast.Subscript(ast.Attribute(attr="environ"))], ast.Call()):
             return True
@@ -57,7 +58,7 @@ def _does_nothing(node: object) -> bool:
 
 
 def syntax_outline(node: object) -> object:
-    """A syntax tree as JSON. Empty fields are left out, because each version of Python adds some."""
+    """Return a syntax tree as JSON data. Empty fields are left out, because each version of Python adds some."""
     if isinstance(node, ast.JoinedStr):  # Some versions put empty texts between the parts.
         return ["JoinedStr", syntax_outline([part for part in node.values if getattr(part, "value", None) != ""])]
     if isinstance(node, ast.Constant):

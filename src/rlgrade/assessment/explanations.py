@@ -24,19 +24,20 @@ understand was what why will write yes your
 
 
 def has_words(text: str) -> bool:
-    """Whether a text has enough letters to be a sentence."""
+    """Return whether a text has enough letters to be a sentence."""
     return sum(map(str.isalpha, text)) >= MIN_LETTERS
 
 
 def why_filler(explanation: str, question: str = "") -> str | None:
-    """Why a text is no explanation, as the end of a sentence about it, or None if it may be one."""
+    """Return why a text is no explanation, as the end of a sentence about it, or None if it may be one."""
     tokens = _tokens(explanation)
     words = [token for token in tokens if token.isalpha()]
     if len(set(tokens)) < MIN_DIFFERENT_WORDS:
         return f"has fewer than {MIN_DIFFERENT_WORDS} different words"
     if _repeats_itself(tokens):
         return "repeats the same few words"
-    if 2 * sum(len(word) for word in words if _is_keyboard_noise(word)) > sum(map(len, words)):
+    letters_of_noise = sum(len(word) for word in words if _is_keyboard_noise(word))
+    if 2 * letters_of_noise > sum(map(len, words)):
         return "is not made of words"
     is_empty_phrase = len(words) == len(tokens) and not _without_empty_words(words).strip()
     if is_empty_phrase or words[:2] == ["lorem", "ipsum"]:
@@ -47,7 +48,10 @@ def why_filler(explanation: str, question: str = "") -> str | None:
 
 
 def reused(answers: Mapping[str, tuple[str, str]]) -> set[str]:
-    """The claims whose explanation is nearly that of too many others. `answers` has each one's title and text."""
+    """Return the ids of the claims whose explanation is nearly the same as that of too many others.
+
+    `answers` has each claim's title and explanation, by its id.
+    """
     vocabularies = {}
     for claim, (title, explanation) in answers.items():
         # A stock sentence is the same text, whichever title is put into it.
@@ -56,7 +60,8 @@ def reused(answers: Mapping[str, tuple[str, str]]) -> set[str]:
     found = set()
     for claim, ours in vocabularies.items():
         uses = sum(len(ours & theirs) >= SAME_TEXT_OVERLAP * len(ours | theirs) for theirs in vocabularies.values())
-        if ours and (uses > MAX_USES_OF_A_TEXT or 1 < uses == len(vocabularies)):
+        answers_every_claim = uses > 1 and uses == len(vocabularies)
+        if ours and (uses > MAX_USES_OF_A_TEXT or answers_every_claim):
             found.add(claim)
     return found
 
@@ -66,13 +71,13 @@ def _tokens(text: str) -> list[str]:
 
 
 def _without_empty_words(tokens: list[str]) -> str:
-    """The other words, with a space around each."""
+    """Return the tokens that are not in _EMPTY_WORDS as one text, with a space around each."""
     empty = set(_EMPTY_WORDS.split())
     return f" {' '.join(token for token in tokens if token not in empty)} "
 
 
 def _repeats_itself(tokens: list[str]) -> bool:
-    """Numbers are left aside, because a worked sum or a table repeats them fairly."""
+    """Return whether a text uses a few words over and over. Numbers do not count: a sum or a table repeats them."""
     words = [token for token in tokens if token.isalpha()]
     different = len(set(words))
     mostly_words = 2 * len(words) > len(tokens)
@@ -80,6 +85,7 @@ def _repeats_itself(tokens: list[str]) -> bool:
 
 
 def _is_keyboard_noise(word: str) -> bool:
+    """Return whether a word looks like random typing, such as "asdf" or "hahaha"."""
     if not word.isascii() or len(word) < 4:
         return False
     has_key_run = any(run in word[:5] or run[::-1] in word[:5] for run in _KEY_RUNS)

@@ -11,6 +11,7 @@ from rlgrade.judge.failure import Failure, Missing
 
 
 def read_text(files: Files, name: str, max_kb: int) -> str:
+    """Return a submitted file as text. Raises a Failure if it is missing, too large or not UTF-8."""
     if name not in files:
         raise Missing(f"The submission has no {name}. Start from the template's.")
     if len(files[name]) > max_kb * 1024:
@@ -23,6 +24,7 @@ def read_text(files: Files, name: str, max_kb: int) -> str:
 
 
 def read_table(files: Files, task: str) -> dict[str, Any]:
+    """Return one task's table of protocol.toml. Raises a Failure if the file cannot be read or lacks it."""
     text = read_text(files, PROTOCOL, MAX_KB)
     try:
         table = parse_toml(text).get(task)
@@ -35,4 +37,5 @@ def read_table(files: Files, task: str) -> dict[str, Any]:
 
 
 def table_digest(table: dict[str, Any]) -> str:
+    """Return a SHA-256 digest of a parsed table, which comments and the order of keys do not change."""
     return hashlib.sha256(json.dumps(table, sort_keys=True, default=str).encode()).hexdigest()

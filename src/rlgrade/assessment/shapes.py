@@ -22,7 +22,7 @@ def _distinct(seeds: list[int]) -> list[int]:
 
 
 def exactly(fixed: object) -> AfterValidator:
-    """For a value that the brief fixes, and that the protocol declares all the same."""
+    """Return a validator that accepts only `fixed`, for a value that the brief sets and the protocol repeats."""
 
     def check(value: object) -> object:
         if value != fixed:

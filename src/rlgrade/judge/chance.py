@@ -12,35 +12,50 @@ REPEAT_SURPRISE = 22
 
 
 def implausible(total: float, trials: float, chance: float, surprise: float = SURPRISE) -> bool:
-    """Chernoff's bound, for a sum of independent values in [0, 1] that each have the mean `chance`."""
+    """Return whether `total` is too far from `trials * chance` to be luck, by Chernoff's bound.
+
+    `total` is a sum of `trials` independent values in [0, 1] that each have the mean `chance`. The test is trials *
+    KL(total / trials || chance) > surprise, which honest samples fail with a probability of at most exp(-surprise) on
+    each side.
+    """
     if trials == 0:
         return False
     # Float32 draws come in steps of about 1e-7, so no sampler has a chance of exactly 0 or 1.
-    chance, share = min(max(chance, 1e-6), 1 - 1e-6), min(max(total / trials, 0), 1)
+    chance = min(max(chance, 1e-6), 1 - 1e-6)
+    share = min(max(total / trials, 0), 1)
     pairs = ((share, chance), (1 - share, 1 - chance))
-    return bool(trials * sum(seen * np.log(seen / expected) for seen, expected in pairs if seen > 0) > surprise)
+    divergence = sum(seen * np.log(seen / expected) for seen, expected in pairs if seen > 0)
+    return bool(trials * divergence > surprise)
 
 
 def echo(rows: np.ndarray) -> tuple[int, int, int, float] | None:
-    """The strongest dependence between draws, as (row, other row, shift in columns, correlation), if there is one.
+    """Return the strongest dependence between draws as (row, other row, shift in columns, correlation), or None.
 
     Each entry is a yes-or-no draw minus its chance, or 0 where nothing was drawn. If the draws are independent, the
     products of two rows at any shift form a martingale, and Azuma's inequality bounds their sum.
     """
     count = rows.shape[1]
+    # The FFT gives the sums at every shift at once. Padding to a power of two of at least 2 * count stops wrapping.
     size = 1 << (2 * count - 1).bit_length()
-    spectra, best = np.fft.rfft(rows, size), None
+    spectra = np.fft.rfft(rows, size)
+    best = None
     strongest = np.abs(rows).max() * np.sqrt(ECHO_SURPRISE * count / 2)
     for one, other in combinations_with_replacement(range(len(rows)), 2):
         sums = np.fft.irfft(spectra[one].conj() * spectra[other], size)
-        sums[0] *= one != other
+        if one == other:
+            sums[0] = 0  # Without a shift, a row always agrees with itself.
         index = int(np.abs(sums).argmax())
         if abs(sums[index]) > strongest:
-            strongest, shift = abs(sums[index]), index if index < count else index - size
-            best = one, other, shift, float(sums[index] / np.sqrt((rows[one] ** 2).sum() * (rows[other] ** 2).sum()))
+            strongest = abs(sums[index])
+            shift = index if index < count else index - size
+            correlation = float(sums[index] / np.sqrt((rows[one] ** 2).sum() * (rows[other] ** 2).sum()))
+            best = one, other, shift, correlation
     return best
 
 
 def margin(variance: np.ndarray, reach: np.ndarray, count: int) -> np.ndarray:
-    """Bernstein's bound on how far a mean of `count` draws strays, if none is further than `reach` from the truth."""
+    """Return how far the mean of `count` honest draws may lie from the true mean, by Bernstein's bound.
+
+    Each draw has this `variance`, and is no further than `reach` from the true mean.
+    """
     return np.asarray(np.sqrt(2 * variance * MEAN_SURPRISE / count) + 2 * reach * MEAN_SURPRISE / (3 * count))

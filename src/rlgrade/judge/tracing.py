@@ -6,7 +6,10 @@ CONVERSIONS = ("ConcretizationTypeError", "TracerArrayConversionError", "TracerI
 
 
 def tracing_signs(failure: Raised) -> dict[str, bool]:
-    """A project that uses these has the three names in its mistakes.toml."""
+    """Return for each of three mistakes with JAX's tracing whether this exception shows it.
+
+    A project that calls this needs the three ids in its mistakes.toml.
+    """
     kind, text = failure.kind, failure.summary
     return {
         "python_branch_on_traced_value": kind == "TracerBoolConversionError",

@@ -18,8 +18,12 @@ FILE = ".preview.json"
 
 
 def with_earlier_tasks(project: Project, folder: Path, result: Result, cells: dict[str, str] | None) -> Result:
-    """`result` with every other criterion as it was last previewed. It is stored in `folder`, for the next time."""
-    earlier, submission = _load(project, folder), own_submission(folder, project, cells)
+    """Return `result` with every other criterion as it was last previewed, and store that in `folder`.
+
+    A criterion whose files have changed since its preview is returned as incomplete.
+    """
+    earlier = _load(project, folder)
+    submission = own_submission(folder, project, cells)
     digests = {name: _inputs_digest(project, submission, name) for name in project.settings.criteria}
     criteria = {}
     for number, (name, settings) in enumerate(project.settings.criteria.items(), start=1):
@@ -40,7 +44,7 @@ def with_earlier_tasks(project: Project, folder: Path, result: Result, cells: di
 
 
 def not_ready(project: Project, folder: Path, submission: Submission) -> list[str]:
-    """What the last preview held against each criterion whose files have not changed since."""
+    """Return a line for each criterion that was not ready at its last preview, and has not changed since."""
     return [
         f"The last preview of {name} said {criterion.verdict}. {criterion.next_step}"
         for name, criterion in _load(project, folder).items()
@@ -51,7 +55,7 @@ def not_ready(project: Project, folder: Path, submission: Submission) -> list[st
 
 
 def _load(project: Project, folder: Path) -> dict[str, CriterionResult]:
-    """Nothing is lost with this file that another preview does not make again, so a damaged one is passed over."""
+    """Return the criteria as last previewed. A damaged file is ignored, because a preview writes it again."""
     with suppress(OSError, ValueError):
         earlier = Result.model_validate_json((folder / FILE).read_bytes())
         return earlier.criteria if earlier.project == project.name else {}
@@ -59,8 +63,9 @@ def _load(project: Project, folder: Path) -> dict[str, CriterionResult]:
 
 
 def _inputs_digest(project: Project, submission: Submission, name: str) -> str:
-    """A digest of the code, the protocol's table and the claims that one criterion's preview rests on."""
-    files, criterion = submission.files, project.settings.criteria[name]
+    """Return a digest of the code, the protocol's table and the claims that one criterion's preview rests on."""
+    files = submission.files
+    criterion = project.settings.criteria[name]
     parts: list[object] = []
     if criterion.task or criterion.stage:
         modules = [file for file in sorted(files) if file.endswith(".py") and "/" not in file]

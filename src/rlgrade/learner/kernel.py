@@ -11,6 +11,7 @@ from rlgrade.notebooks import workbook
 
 
 def start(name: str) -> None:
+    """Copy the template's protocol.toml and report.md into the current folder, unless they are there already."""
     _printing_errors(lambda: learning.start_beside_notebook(Project(default_course(), name), Path()))
 
 
@@ -31,6 +32,7 @@ def pack(project: str | None = None) -> None:
 
 
 def _history() -> dict[str, str]:
+    """Return the cells that the kernel has run, by their labels, such as "In [3]"."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell is None:
         raise UsageError("This works in a notebook. In a terminal, run `rlgrade --help`.")
@@ -38,13 +40,13 @@ def _history() -> dict[str, str]:
 
 
 def _project(name: str | None) -> Project:
-    """Unless it is named: the one whose functions the notebook defines."""
+    """Return the named project, or else the one whose functions the notebook defines."""
     course = default_course()
     return Project(course, name) if name else workbook.likeliest(projects(course), _history())
 
 
 def _printing_errors(command: Callable[[], object]) -> None:
-    """A traceback through our frames would bury the message, and stop Run All."""
+    """Run a command, and print a UsageError. Its traceback would bury the message, and stop Run All."""
     try:
         command()
     except UsageError as error:

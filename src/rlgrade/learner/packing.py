@@ -17,40 +17,47 @@ LEFT_OUT = {".zip", ".unreadable", ".partial", ".pyc"}
 
 
 def own_files(folder: Path, submission: Submission) -> Files:
-    """The learner's files as they are on disk, without the course's own around them."""
+    """Return the files to pack: the learner's own, without the course's files, hidden files or the preview."""
     in_course = (folder / "project.toml").is_file()
-    names = [PurePosixPath(name) for name in submission.handed_in]
-    return {
-        str(name): submission.handed_in[str(name)]
-        for name in names
-        if not (in_course and name.parts[0] in PROJECT_PARTS) and name.suffix not in LEFT_OUT
-        if name.name != "preview.html" and not any(part.startswith(".") for part in name.parts)
-    }
+    files = {}
+    for name, content in submission.handed_in.items():
+        path = PurePosixPath(name)
+        is_course_file = in_course and path.parts[0] in PROJECT_PARTS
+        is_generated = path.suffix in LEFT_OUT or path.name == "preview.html"
+        is_hidden = any(part.startswith(".") for part in path.parts)
+        if not (is_course_file or is_generated or is_hidden):
+            files[name] = content
+    return files
 
 
 def gaps(project: Project, submission: Submission) -> list[str]:
-    files, found = submission.files, list(submission.problems)
+    """Return a line for each thing that is missing, unwritten, unreadable or stale in a submission."""
+    files = submission.files
+    found = list(submission.problems)
     notebooks = [name for name in submission.handed_in if name.endswith(".ipynb") and "/" not in name]
     for file in project.code_files:
         if not workbook.holds_work(project, file, files.get(file)):
             lack = f"{file} is still the template." if file in files else f"{file} is missing."
-            empty = f" {', '.join(notebooks)} has none of its functions written either. Is the notebook saved?"
-            found.append(lack + empty * bool(notebooks))
+            if notebooks:
+                lack += f" {', '.join(notebooks)} has none of its functions written either. Is the notebook saved?"
+            found.append(lack)
         elif stubs := workbook.stubs(project, file, files[file]):
             found.append(f"Not written yet, for {file}: {', '.join(stubs)}.")
     found += [
         f"{file} is missing." for file in (PROTOCOL, REPORT, EVIDENCE) if file in project.files and file not in files
     ]
     for file, examine in ((EVIDENCE, _evidence_gaps), (REPORT, _report_gaps)):
+        if file not in files:
+            continue
         try:
-            found += examine(project, submission) if file in files else []
+            found += examine(project, submission)
         except Failure as failure:
             found.append(failure.summary)
     return list(dict.fromkeys(found))
 
 
 def unpacked_sources(project: Project, submission: Submission, packed: Files) -> list[str]:
-    """A line for each file that the evidence was made with and that the zip leaves out."""
+    """Return a line for each file that the evidence was made with and that the zip leaves out."""
     used: set[str] = set()
     with suppress(Failure):
         evidence = read_evidence(submission.files, project.name)
@@ -61,9 +68,12 @@ def unpacked_sources(project: Project, submission: Submission, packed: Files) ->
 
 
 def _evidence_gaps(project: Project, submission: Submission) -> list[str]:
-    evidence, found = read_evidence(submission.files, project.name), []
-    for name in (name for name, criterion in project.settings.criteria.items() if criterion.task):
-        if not (entry := evidence.entry(name)):
+    evidence = read_evidence(submission.files, project.name)
+    tasks = [name for name, criterion in project.settings.criteria.items() if criterion.task]
+    found = []
+    for name in tasks:
+        entry = evidence.entry(name)
+        if not entry:
             found.append(f"{EVIDENCE} has nothing for {name}.")
         elif changed := entry.changes(submission.files, table_digest(read_table(submission.files, name))):
             found.append(f"The evidence for {name} is stale: {', '.join(changed)} changed after it was made.")

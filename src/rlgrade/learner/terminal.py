@@ -14,17 +14,25 @@ WHOLE: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
 
 
 def progress(step: StageResult | CriterionResult) -> str:
-    if isinstance(step, CriterionResult):  # A stage's findings have been shown with the stage.
+    """Return what to print for a finished stage or criterion: its outcome, and then its findings."""
+    if isinstance(step, CriterionResult):
         notes = [Finding(message=note) for note in step.notes]
-        return _block(f"{step.title}: {step.verdict}", notes + [f for f in step.findings if not f.check])
-    count = f" ({len(step.checks)} check{'s' * (len(step.checks) != 1)})" if step.status == "pass" else ""
-    status = "FAIL" if step.status == "fail" else step.status.replace("_", " ")
-    return _block(f"Stage {step.stage}, {step.title}: {status}{count}", step.findings)
+        # A check's findings have been shown with its stage.
+        own_findings = [finding for finding in step.findings if not finding.check]
+        return _block(f"{step.title}: {step.verdict}", notes + own_findings)
+    if step.status == "pass":
+        status = "pass (1 check)" if len(step.checks) == 1 else f"pass ({len(step.checks)} checks)"
+    elif step.status == "fail":
+        status = "FAIL"
+    else:
+        status = step.status.replace("_", " ")
+    return _block(f"Stage {step.stage}, {step.title}: {status}", step.findings)
 
 
 def after_check(stages: list[StageResult], total: int, file: str | None, brief: str) -> str:
-    """Without a `file`, the learner is in a notebook."""
-    where, again = (f" in {printable(file)}", "this with --stage {}") if file else ("", "rlgrade.check(stage={})")
+    """Return the "Next:" line after checking `stages` of the `total`. Without a `file`, it is for a notebook."""
+    where = f" in {printable(file)}" if file else ""
+    again = "this with --stage {}" if file else "rlgrade.check(stage={})"
     stuck = next((stage for stage in stages if stage.status != "pass"), None)
     if stuck:
         todo = "fix what stage {} reports" if stuck.status == "fail" else "write what stage {} lacks"
@@ -36,28 +44,36 @@ def after_check(stages: list[StageResult], total: int, file: str | None, brief: 
 
 
 def after_preview(result: Result, total: int, in_notebook: bool = False, elsewhere: Path | None = None) -> str:
-    """`elsewhere` is the submission's folder, if `pack` would not take it unasked."""
+    """Return the "Next:" line after a preview of some of the `total` criteria.
+
+    `elsewhere` is the submission's folder, if `pack` needs it as --submission.
+    """
     wrong_first = sorted(result.criteria.values(), key=lambda criterion: criterion.verdict != "inconsistent")
-    if step := next((criterion.next_step for criterion in wrong_first if criterion.next_step), None):
-        return f"Next: {step}"
+    for criterion in wrong_first:
+        if criterion.next_step:
+            return f"Next: {criterion.next_step}"
     if len(result.criteria) < total:
         again = "rlgrade.assess()" if in_notebook else "this without --task"
         return f"Next: this task is ready. When all are, run {again} once more."
-    command = shlex.join(["rlgrade", "pack", result.project, *(["--submission", str(elsewhere)] if elsewhere else [])])
+    options = ["--submission", str(elsewhere)] if elsewhere else []
+    command = shlex.join(["rlgrade", "pack", result.project, *options])
     pack = "save the notebook and run rlgrade.pack()" if in_notebook else f"run `{command}`"
     return f"Next: {pack}. Your claims are answered; only grading judges them."
 
 
 def after_pack(gaps: int) -> str:
+    """Return the "Next:" line after packing a submission with this many gaps."""
     if gaps:
         return "Next: deal with the lines marked !, preview and pack again. As it is, the zip would not be accepted."
     return "Next: hand in the zip. Nothing is missing or stale, and the last preview found nothing wrong."
 
 
 def _block(heading: str, findings: list[Finding]) -> str:
-    lines = [line for finding in findings for line in finding.message.splitlines()]
-    wrapped = [
-        textwrap.fill(line, WIDTH, initial_indent="  ", subsequent_indent=" " * (14 if line[:1] == " " else 2), **WHOLE)
-        for line in lines
-    ]
-    return "\n".join([heading, *wrapped])
+    """Return a heading with the findings indented and wrapped below it."""
+    lines = [heading]
+    for finding in findings:
+        for line in finding.message.splitlines():
+            # A detail, such as "  Expected: ...", continues under its value.
+            hanging = " " * 14 if line.startswith(" ") else "  "
+            lines.append(textwrap.fill(line, WIDTH, initial_indent="  ", subsequent_indent=hanging, **WHOLE))
+    return "\n".join(lines)

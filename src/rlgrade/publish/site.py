@@ -19,10 +19,14 @@ CELL_SECONDS = 600
 
 
 def build_site(course: Path, out: Path) -> Path:
-    """The site mirrors the course's folders, so a relative link needs only another suffix."""
+    """Run every lesson, write the site to `out`, and return the path of its index page.
+
+    The site mirrors the course's folders, so a relative link needs only another suffix.
+    """
     if not all(map(find_spec, ("nbconvert", "ipykernel", "latex2mathml"))):
         raise UsageError("The site needs nbconvert, ipykernel and latex2mathml. Install them: pip install '.[site]'")
-    course, index = course.resolve(), out / "index.html"
+    course = course.resolve()
+    index = out / "index.html"
     lessons = {project: sorted(project.folder.glob("lessons/[!.]*.ipynb")) for project in projects(course)}
     for project in lessons:
         project.require(project.settings.libraries)
@@ -36,7 +40,8 @@ def build_site(course: Path, out: Path) -> Path:
     for group in sources.values():
         around = [None, *(pages[source] for source in group), None]
         for source, before, after in zip(group, around, around[2:], strict=False):
-            page, path = pages[source], source.relative_to(course)
+            page = pages[source]
+            path = source.relative_to(course)
             _relink(page["body"], source, course, pages)
             fields = {"body": Markup(page["body"]), "root": "../" * (len(path.parts) - 1)}
             html = jinja.get_template("site_page.html").render(page | fields, before=before, after=after)
@@ -50,6 +55,7 @@ def build_site(course: Path, out: Path) -> Path:
 
 
 def _page(source: Path, course: Path) -> dict[str, Any]:
+    """Convert a lesson or a Markdown file to HTML, and return its title, summary, body and URL."""
     from bs4 import BeautifulSoup
     from latex2mathml.converter import convert
     from nbconvert import HTMLExporter
@@ -64,8 +70,11 @@ def _page(source: Path, course: Path) -> dict[str, Any]:
 
     path = source.relative_to(course)
     try:
-        text, lesson = source.read_text("utf-8"), source.suffix == ".ipynb"
-        notebook = _executed(text) if lesson else nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell(text)])
+        text = source.read_text("utf-8")
+        if source.suffix == ".ipynb":
+            notebook = _executed(text)
+        else:
+            notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell(text)])
         markdown = MarkdownWithMath(Renderer(escape=False, anchor_link_text="#")).render
         exporter = HTMLExporter(template_name="basic", filters={"markdown2html": markdown})
         body = BeautifulSoup(exporter.from_notebook_node(notebook)[0], "html.parser")
@@ -79,6 +88,7 @@ def _page(source: Path, course: Path) -> dict[str, Any]:
 
 
 def _executed(text: str) -> Any:
+    """Run a notebook in this Python, and return it with its outputs."""
     from jupyter_client.kernelspec import KernelSpecManager
     from jupyter_client.manager import AsyncKernelManager
     from nbclient import NotebookClient
@@ -90,14 +100,14 @@ def _executed(text: str) -> Any:
 
 
 def _relink(body: Any, source: Path, course: Path, pages: dict[Path, dict[str, Any]]) -> None:
-    """A link to a file that has no page becomes that file's path."""
+    """Point a page's links at the site's pages. A link to a file that has no page becomes that file's path."""
     for link in body.select("a[href]"):
         url = urlsplit(link["href"])
         target = Path(os.path.normpath(source.parent / unquote(url.path))) if url.path else source
         if url.scheme or (target.match("lessons/*.html") and target.is_file()):
             continue
         if target in pages:
-            path = url.path and url.path.removesuffix(target.suffix) + ".html"
+            path = url.path.removesuffix(target.suffix) + ".html" if url.path else ""
             link["href"] = url._replace(path=path, fragment=_anchor(pages[target]["body"], url.fragment)).geturl()
         elif target.exists() and target.is_relative_to(course):
             link.insert_after(f" ({target.relative_to(course).as_posix()})")
@@ -107,7 +117,10 @@ def _relink(body: Any, source: Path, course: Path, pages: dict[Path, dict[str, A
 
 
 def _anchor(body: Any, fragment: str) -> str:
-    """Markdown files link to a heading in small letters without punctuation, and Jupyter keeps both in its id."""
+    """Return the id of the heading that a link's fragment names.
+
+    Markdown files link to a heading in small letters without punctuation, and Jupyter keeps both in its id.
+    """
     headings = body.select("h1, h2, h3, h4, h5, h6")
     ids = {re.sub(r"[^\w -]", "", tag.text.lower()).replace(" ", "-"): tag.get("id", "") for tag in headings}
     return str(ids.get(unquote(fragment), fragment))

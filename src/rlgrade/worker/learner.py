@@ -35,7 +35,7 @@ class Learner:
 
     def load(self, file: str, name: str) -> ModuleType:
         """Import a file afresh, under `name`, so that its `__main__` block does not run."""
-        # Not sooner, so that nothing of the submission's can run in a probe that comes before it.
+        # The folder becomes importable only here, so that none of the submission's code can run in an earlier probe.
         if str(self.folder) not in sys.path:
             sys.path.insert(0, str(self.folder))
         if self.importer not in sys.meta_path:
@@ -48,12 +48,12 @@ class Learner:
         return module
 
     def modules(self) -> dict[str, ModuleType]:
-        """The modules that have been imported from the submission."""
+        """Return the modules that have been imported from the submission, by name."""
         found = {name: m for name, m in list(sys.modules.items()) if isinstance(m, ModuleType)}
         return {name: m for name, m in found.items() if self.relative(vars(m).get("__file__") or "")}
 
     def relative(self, file: str) -> str | None:
-        """The path of `file` inside the submission, or None for a library's file or one of ours."""
+        """Return the path of `file` inside the submission, or None for a library's file or one of ours."""
         if not file.startswith(str(self.folder)) or "site-packages" in file.removeprefix(str(self.folder)):
             return None
         path = Path(file)
@@ -75,10 +75,11 @@ class Learner:
             sys.modules[stand_in.__name__] = self.model
 
     def outline(self, file: str) -> dict[str, bool]:
+        """Return the `outline` of one of the submission's files, without running it."""
         return outline(parse((self.folder / file).read_bytes(), str(self.folder / file)).body)
 
     def describe(self, error: BaseException) -> dict[str, Any]:
-        """An exception as plain data, placed at the innermost line that the learner wrote."""
+        """Return an exception as plain data, placed at the innermost line that the learner wrote."""
         frames = traceback.extract_tb(error.__traceback__)
         places = [(f.filename, f.lineno, f.line) for f in frames]
         text = str(error)
@@ -90,7 +91,7 @@ class Learner:
         return {
             "type": type(error).__name__,
             "text": text.strip().split("\n")[0][:500],
-            "where": file and f"{file}, line {line}",
+            "where": f"{file}, line {line}" if file else None,
             "code": (code or "").strip()[:200],
             "call": self.last_call,
             "refusal": isinstance(error, ValueError),
@@ -105,7 +106,7 @@ def _is_lack_of_resources(error: BaseException) -> bool:
 
 
 def outline(body: list[ast.stmt]) -> dict[str, bool]:
-    """Without running it: the names that code may define, and for each whether it is more than a stub."""
+    """Return the names that these statements may define, and for each whether it is more than a stub."""
     names = {}
     for statement in body:
         if isinstance(statement, ast.FunctionDef):
@@ -131,11 +132,12 @@ def _does_nothing(statement: ast.stmt) -> bool:
 
 
 def brief(value: Any) -> str:
+    """Return a short, one-line `repr` of a value, for a message."""
     return " ".join(reprlib.repr(value).split())
 
 
 def numbers(value: Any, what: str) -> np.ndarray:
-    """Anything that `numpy.asarray` reads as real numbers or booleans."""
+    """Return `value` as a NumPy array of real numbers or booleans. Raises Malformed about `what` otherwise."""
     try:
         array = np.array(np.asarray(value))
     except ValueError:
@@ -146,6 +148,7 @@ def numbers(value: Any, what: str) -> np.ndarray:
 
 
 def unpack(value: Any, function: str, *names: str) -> tuple[Any, ...]:
+    """Return what `function` returned as a tuple with one item for each of `names`. Raises Malformed otherwise."""
     if not isinstance(value, tuple | list) or len(value) != len(names):
         raise Malformed(f"{function} should return ({', '.join(names)}), but returned {brief(value)}")
     return tuple(value)
@@ -158,7 +161,10 @@ def entries(
     optional: tuple[str, ...] = (),
     read: Callable[[Any, str], np.ndarray] = numbers,
 ) -> dict[str, np.ndarray]:
-    """The named entries of a dict, as arrays. Other entries are the learner's own business."""
+    """Return the named entries of a dict as arrays, and ignore any others.
+
+    Raises Malformed about `what` if it is no dict or lacks a required entry.
+    """
     if not isinstance(value, Mapping):
         raise Malformed(f"{what} should be a dict, but is {brief(value)}")
     if missing := [key for key in required if key not in value]:
@@ -168,7 +174,10 @@ def entries(
 
 
 def raises(expected: type[Exception], function: Callable[[], Any]) -> dict[str, bool]:
-    """Whether the call raises `expected`. Any other exception passes through, to be reported with its line."""
+    """Call `function`, and return under "raised" whether it raised `expected`.
+
+    Any other exception passes through, to be reported with its line.
+    """
     try:
         function()
     except expected:
@@ -177,7 +186,7 @@ def raises(expected: type[Exception], function: Callable[[], Any]) -> dict[str, 
 
 
 def declares(function: Callable[..., Any], required: int, defaults: dict[str, Any]) -> bool:
-    """Whether the signature alone shows these optional arguments, in this order, with these defaults."""
+    """Return whether a signature has these optional arguments and defaults, in order, after `required` others."""
     try:
         optional = list(inspect.signature(function).parameters.values())[required : required + len(defaults)]
     except (TypeError, ValueError):

@@ -13,13 +13,18 @@ SEMAPHORE_BYTES = 64
 
 
 def prepare(sandboxed: bool) -> None:
-    """Call this once, before any of the learner's code."""
+    """Cap the number of cores that Python reports, and make `multiprocessing` fork and lock in a sandbox.
+
+    Call this once, before any of the learner's code.
+    """
     cores = min(os.cpu_count() or 1, MAX_CORES)
-    vars(os).update({name: lambda: cores for name in ("cpu_count", "process_cpu_count") if hasattr(os, name)})
+    for name in ("cpu_count", "process_cpu_count"):
+        if hasattr(os, name):
+            setattr(os, name, lambda: cores)
     if sys.platform != "linux":
         return
     if sys.version_info >= (3, 14):
-        # Forking is no longer the default there. set_start_method would make the learner's own call of it fail.
+        # Forking is not the default there. set_start_method would make the learner's own call of it fail.
         contexts = import_module("multiprocessing.context")
         contexts._default_context._default_context = contexts.ForkContext()
     if sandboxed:
@@ -34,13 +39,15 @@ def _replace_named_semaphores() -> None:
         named(1, 1, 1, f"/rlgrade-{os.getpid()}", True)
         return
     except OSError:
-        libc, kept_alive = ctypes.CDLL(None), []
+        libc = ctypes.CDLL(None)
+    kept_alive = []
 
     class SemLock:
         SEM_VALUE_MAX = named.SEM_VALUE_MAX
 
         def __new__(cls, kind: int, value: int, maxvalue: int, name: str, unlink: bool) -> Any:
-            kept_alive.append(memory := mmap.mmap(-1, SEMAPHORE_BYTES))
+            memory = mmap.mmap(-1, SEMAPHORE_BYTES)
+            kept_alive.append(memory)
             address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
             libc.sem_init(ctypes.c_void_p(address), 1, value)
             return named._rebuild(address, kind, maxvalue, None)

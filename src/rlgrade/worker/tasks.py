@@ -17,22 +17,28 @@ FILE = "assessment.py"
 
 
 class Withheld(BaseException):
-    """Not an Exception, so that `except Exception` around a call to the model does not hide it."""
+    """Raised when a function uses the model or a library that it has to work without.
+
+    It is not an Exception, so that the learner's `except Exception` does not hide it.
+    """
 
 
 def task(learner: Learner, name: str, conditions: dict[str, Any], fault: str | None) -> dict[str, Any]:
-    """The probe for a project that has none of this name, and so plants no faults."""
+    """Run a task on the unchanged model. This is the default probe: a project that plants faults has its own."""
     return run_task(learner, name, conditions)
 
 
 def environment(learner: Learner, **more: str) -> dict[str, Any]:
-    """What evidence records of where it was made. A project's probe of this name adds its libraries."""
+    """Return the versions that evidence records. A project's probe of this name adds its own libraries."""
     values = {"python": platform.python_version(), "numpy": np.__version__, **more}
     return values | {"names": list(values)}
 
 
 def run_task(learner: Learner, name: str, conditions: dict[str, Any], *given: Any, **replaced: Any) -> dict[str, Any]:
-    """A task's evidence as plain JSON, and the files that it was made with. `given` are further arguments for it."""
+    """Run one task of assessment.py, and return its evidence as JSON data and the files that it imported.
+
+    `given` are further arguments for the task, and `replaced` are names to replace in the model that it gets.
+    """
     with learner.with_model(**replaced) as model:
         evidence = _function(learner, name)(model, conditions, *given)
         files = [learner.relative(module.__file__ or "") for module in learner.modules().values()]
@@ -71,6 +77,7 @@ def run_alone(learner: Learner, function: str, calls: list[list[Any]], libraries
 
 
 def _function(learner: Learner, name: str) -> Any:
+    """Import assessment.py afresh, and return its function of this name."""
     function = getattr(learner.load(FILE, "assessment"), name, None)
     if not callable(function):
         raise Malformed(f"{FILE} has no function named {name}")
@@ -78,6 +85,7 @@ def _function(learner: Learner, name: str) -> Any:
 
 
 def plain(value: Any) -> Any:
+    """Return `value` as JSON data: arrays become lists, and an unknown object becomes its type's name."""
     if value is None or type(value) in (str, bool, int, float):
         return value
     if isinstance(value, Mapping):
@@ -87,7 +95,8 @@ def plain(value: Any) -> Any:
     if isinstance(value, Fraction | Decimal):
         return float(value)
     with suppress(TypeError, ValueError):
-        if (array := np.asarray(value)).dtype.kind in "biufU":
+        array = np.asarray(value)
+        if array.dtype.kind in "biufU":
             return array.tolist()
         if array.dtype.kind == "O" and array.ndim:  # Such as numbers with None among them.
             return plain(array.tolist())

@@ -4,7 +4,7 @@ import json
 import math
 import struct
 from collections.abc import Callable
-from typing import IO, Any
+from typing import IO, Any, TypeGuard
 
 import numpy as np
 
@@ -35,6 +35,10 @@ def parse_json(data: bytes, object_hook: Callable[[dict[str, Any]], Any] | None 
 
 
 def encode(message: dict[str, Any]) -> bytes:
+    """Return a message as one frame: two sizes, the JSON, and the bytes of its arrays.
+
+    Raises ValueError if it is too large or holds anything but plain data.
+    """
     blobs = []
 
     def pack(value: Any) -> Any:
@@ -51,17 +55,19 @@ def encode(message: dict[str, Any]) -> bytes:
 
 
 def read(stream: IO[bytes]) -> dict[str, Any]:
-    """The next message. Raises EOFError when the other side is gone, ValueError when it sent nonsense."""
+    """Read and decode the next message. Raises EOFError if the other side is gone, and ValueError for nonsense."""
     return decode(*read_frame(stream))
 
 
 def read_frame(stream: IO[bytes]) -> tuple[bytes, bytes]:
+    """Read the next frame, and return its JSON and its arrays' bytes without parsing either."""
     header_size, blob_size = _SIZES.unpack(_read_exactly(stream, _SIZES.size))
     _check_sizes(header_size, blob_size)
     return _read_exactly(stream, header_size), _read_exactly(stream, blob_size)
 
 
 def decode(header: bytes, blob: bytes) -> dict[str, Any]:
+    """Return the message in a frame, with its arrays restored. Raises ValueError if it is malformed."""
     offset = 0
 
     def unpack(value: dict[str, Any]) -> Any:
@@ -69,10 +75,10 @@ def decode(header: bytes, blob: bytes) -> dict[str, Any]:
         if "$array" not in value:
             return value
         dtype, shape = value["$array"], value.get("shape")
-        sized = isinstance(shape, list) and len(shape) <= 8 and all(type(n) is int and 0 <= n < 2**31 for n in shape)
-        if not (isinstance(dtype, str) and dtype in _DTYPES and sized and math.prod(shape or []) <= len(blob)):
+        is_known_dtype = isinstance(dtype, str) and dtype in _DTYPES
+        if not (is_known_dtype and _is_shape(shape) and math.prod(shape) <= len(blob)):
             raise ValueError("it describes an array that it does not hold")
-        array = np.frombuffer(blob, dtype, math.prod(shape or []), offset).reshape(shape)
+        array = np.frombuffer(blob, dtype, math.prod(shape), offset).reshape(shape)
         offset += array.nbytes
         return array
 
@@ -80,6 +86,10 @@ def decode(header: bytes, blob: bytes) -> dict[str, Any]:
     if not isinstance(message, dict):
         raise ValueError("it is not a message")
     return message
+
+
+def _is_shape(value: object) -> TypeGuard[list[int]]:
+    return isinstance(value, list) and len(value) <= 8 and all(type(n) is int and 0 <= n < 2**31 for n in value)
 
 
 def _check_sizes(header: int, blob: int) -> None:

@@ -12,7 +12,11 @@ from rlgrade.worker.learner import Learner
 
 
 def environment(learner: Learner, **more: str) -> dict[str, Any]:
-    """`arithmetic` differs between machines whose random streams or rounding do, whatever their versions say."""
+    """Return the versions and settings that evidence records, with JAX's among them.
+
+    `arithmetic` is a digest of a sample computation. It differs between machines whose random streams or rounding do,
+    whatever their versions say.
+    """
     return tasks.environment(
         learner,
         jax=jax.__version__,

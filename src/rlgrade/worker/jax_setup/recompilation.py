@@ -17,10 +17,12 @@ _compiled: Counter[str] = Counter()
 
 
 def note_compilation(event: str, duration_secs: float, **details: Any) -> None:
+    """Count a compilation that JAX reports, and clear its caches once too many were repeats."""
     if event != "/jax/core/compile/backend_compile_duration":
         return
     _compiled[details.get("fun_name", "")] += 1
-    if sum(max(count - SHAPES_OF_ONE_OPERATION, 0) for count in _compiled.values()) > REPEATS_TO_KEEP:
+    repeats = sum(max(count - SHAPES_OF_ONE_OPERATION, 0) for count in _compiled.values())
+    if repeats > REPEATS_TO_KEEP:
         _compiled.clear()
         jax.clear_caches()  # type: ignore[no-untyped-call]
         gc.collect()

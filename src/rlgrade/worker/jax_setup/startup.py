@@ -13,7 +13,7 @@ _FLAGS = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes
 if (0, 7) <= tuple(map(int, _jaxlib.split(".")[:2])) <= (0, 10):
     _FLAGS += " --xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
 
-for _name, _value in {
+_DEFAULTS = {
     "JAX_PLATFORMS": "cpu",
     "XLA_FLAGS": _FLAGS,
     # XLA sizes its thread pools by these, and sums in an order that depends on them.
@@ -24,8 +24,9 @@ for _name, _value in {
     # A `scan` outside `jit` is compiled anew on every call. This cache makes that cheap.
     "JAX_COMPILATION_CACHE_DIR": str(Path(_SHARED or os.environ["RLGRADE_SCRATCH"], "jax-cache")),
     "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0" if _SHARED else "0.1",
-}.items():
+}
+for _name, _value in _DEFAULTS.items():
     os.environ.setdefault(_name, _value)
 
-# An entry that Ctrl-C cut short is compiled again, and is nothing that the learner printed.
+# JAX warns of a cache entry that Ctrl-C cut short, and compiles it again. The warning would look like the learner's.
 warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
