@@ -23,10 +23,11 @@ from rlgrade.grading.grader import Grader
 from rlgrade.intake import read_submission
 from rlgrade.judge.answers import Recorded
 from rlgrade.learner.preview import preview
-from rlgrade.results import Decision, PointOptions
+from rlgrade.results import CriterionResult, Decision, PointOptions, Result, StageResult
 
 shares_a_class = pytest.mark.xdist_group("points")
 RUBRIC = build_rubric(EPISODES, PointOptions())
+CORRIDOR_RUBRIC = build_rubric(PROJECT, PointOptions())
 WHOLE = {name: content.decode() for name, content in complete(EPISODES).items()}
 
 
@@ -159,6 +160,42 @@ def test_the_defaults_give_40_for_code_30_for_evidence_and_30_for_claims(project
     evidence = sum(worth.evidence or 0 for worth in rubric.criteria.values())
     assert (sum(stage.points for stage in rubric.stages), evidence, rubric.out_of) == pytest.approx((40, 30, 100))
     assert rubric.per_verdict is None and all(stage.functions for stage in rubric.stages)
+
+
+def stored_before_new_checks(first_check_status):
+    """Return a result that ran all of the corridor's checks, and passed all but perhaps the first."""
+    stages = []
+    for number, worth in enumerate(CORRIDOR_RUBRIC.stages, start=1):
+        checks = {check: "pass" for ids in worth.functions.values() for check in ids}
+        status = first_check_status if number == 1 else "pass"
+        checks[next(iter(checks))] = status
+        stages.append(StageResult(stage=number, title=worth.title, status=status, checks=checks))
+    criteria = {name: CriterionResult(title=name, verdict="revise") for name in CORRIDOR_RUBRIC.criteria}
+    about = {"project": PROJECT.name, "title": "", "learner": "a", "name": "a", "sandbox": "none", "graded_at": ""}
+    return Result(status="graded", stages=stages, criteria=criteria, **about)
+
+
+@pytest.mark.parametrize(("status", "functions_lost"), [("pass", 0), ("fail", 1)])
+def test_a_check_added_later_does_not_change_a_stored_grade(status, functions_lost):
+    result = stored_before_new_checks(status)
+    later = CORRIDOR_RUBRIC.model_copy(deep=True)
+    for stage in later.stages:
+        for function, checks in stage.functions.items():
+            checks.append(f"new_check_of_{function}")
+    first_stage = CORRIDOR_RUBRIC.stages[0]
+    assert len(first_stage.functions) > 1  # So that a failed stage has a function that keeps its points.
+    score = scheme_of(later).score(result)
+    assert score == scheme_of(CORRIDOR_RUBRIC).score(result)
+    assert score.earned == pytest.approx(40 - functions_lost * first_stage.points / len(first_stage.functions))
+
+
+@pytest.mark.parametrize(("status", "earns"), [("pass", True), ("fail", False)])
+def test_a_function_with_only_new_checks_goes_by_its_stored_stage(status, earns):
+    later = CORRIDOR_RUBRIC.model_copy(deep=True)
+    later.stages[0].functions["new_function"] = ["new_check"]
+    item = scheme_of(later).score(stored_before_new_checks(status)).stages["stage1"].items[-1]
+    assert item.name == "new_function" and item.possible > 0
+    assert item.earned == (item.possible if earns else 0)
 
 
 def test_what_the_template_provides_earns_nothing():

@@ -12,7 +12,7 @@ from support import PROJECT, REPORT, STAGE_ONE, copy_submission, edit, grade, no
 
 from rlgrade.audit.variants import edited
 from rlgrade.gradebook import store
-from rlgrade.gradebook.review.server import Desk
+from rlgrade.gradebook.review.desk import ReviewSession
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 pytestmark = pytest.mark.xdist_group("review")
@@ -213,7 +213,7 @@ def test_pages_show_decisions_on_refused_work_and_those_that_lapsed(page, server
 
 def test_a_review_of_accepts_passes_over_the_rest(out):
     def after(accepts_only):
-        return Desk(PROJECT, out, "Synthetic Reviewer", None, accepts_only).after("boundary", "a")
+        return ReviewSession(PROJECT, out, "Synthetic Reviewer", None, accepts_only).after("boundary", "a")
 
     assert [after(False), after(True)] == [("boundary", "b #1 é"), ("collector", "a")]
 

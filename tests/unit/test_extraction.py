@@ -185,3 +185,8 @@ def test_code_too_deep_to_parse_does_not_stop_the_reader(tmp_path, repeated, dep
     cell = f"x = {repeated * depth}y"
     submission = read(tmp_path, {"workbook.ipynb": notebook(cell, STAGE_ONE), "assessment.py": cell})
     assert b"def step" in submission.files["my_model.py"]
+
+
+def test_a_character_that_cannot_be_encoded_keeps_its_value():
+    source, _ = extracted("def result(): return 'a\ud800'")
+    assert result_of(source) == "a\ud800"

@@ -8,7 +8,10 @@ from rlgrade.results import Batch, Result, Summary
 
 
 def read_rows(out: Path, batch: Batch) -> tuple[list[Result], list[str]]:
-    """A row for each learner with their decisions applied, and what is wrong with those whose row is an error."""
+    """Return a row for each learner with their decisions applied, and a line for each damaged or missing file.
+
+    A learner whose files cannot be read gets a row with the status `error`.
+    """
     rows, problems = [], []
     for learner in expected_learners(out):
         try:
@@ -20,13 +23,13 @@ def read_rows(out: Path, batch: Batch) -> tuple[list[Result], list[str]]:
 
 
 def expected_learners(out: Path) -> list[str]:
-    """Everyone with a result, and everyone whose report shows that they had one."""
+    """Return everyone with a result, and everyone whose report shows that they had one."""
     with_reports = {file.stem for file in (out / "reports").glob("[!.]*.html")}
     return sorted(with_reports.union(store.learners(out)))
 
 
 def read_learner(out: Path, batch: Batch, learner: str, kind: type[Result] = Result) -> Result:
-    """One learner's result with their decisions applied. Raises Damaged, with the way to mend it."""
+    """Return one learner's result with their decisions applied. Raises Damaged, with the way to mend it."""
     file = store.result_file(out, learner)
     if (result := store.load_result(out, learner, kind)) is None:
         drop = f"To drop this learner instead, delete {out / 'reports' / learner}.html too."
@@ -56,9 +59,14 @@ def require_parts(out: Path, result: Result, criteria: Collection[str], stage_co
 
 
 def damaged_row(batch: Batch, learner: str, problem: str) -> Result:
-    """What the class page shows in place of a learner whose files cannot be read."""
-    unknown = {"sandbox": "", "graded_at": ""}
-    who = {"learner": learner, "name": learner}
-    return Result.model_validate(
-        {"project": batch.project, "title": batch.title, "status": "error", "problem": problem, **who, **unknown}
+    """Return what the class page shows in place of a learner whose files cannot be read."""
+    return Result(
+        project=batch.project,
+        title=batch.title,
+        learner=learner,
+        name=learner,
+        status="error",
+        problem=problem,
+        sandbox="",
+        graded_at="",
     )

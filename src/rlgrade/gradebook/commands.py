@@ -43,7 +43,8 @@ def grade(
     regrade: Sequence[str] = (),
 ) -> int:
     """Grade what is new or changed in a download, and the learners in `regrade`, and write the pages."""
-    settings, pages = project.settings, Pages(project.course)
+    settings = project.settings
+    pages = Pages(project.course)
     # Without the reference or a library, stop here rather than give every learner an error.
     project.oracle()
     project.require(settings.libraries)
@@ -54,8 +55,9 @@ def grade(
         chosen = (backend or "bubblewrap") if scheduler else choose(backend)
         sandbox = Sandbox(chosen, hidden=(project.course, path.resolve(), out.resolve()))
         before = stack.enter_context(store.exclusive(out, project.name))
-        stored_seed = before.seed if before and not new_seed else None
-        next_seed = next(one for one in (seed, stored_seed, secrets.token_hex(16)) if one is not None)
+        next_seed = _choose_seed(seed, new_seed, before)
+        if before and not people:
+            people = before.roster
         options = before.point_options if before else PointOptions()
         batch = Batch(
             project=project.name,
@@ -64,16 +66,18 @@ def grade(
             not_submissions=[f"{name}: {reason}" for name, reason in download.unused.items()],
             seed=next_seed,
             finished=False,
-            roster=_enrol(people or (before.roster if before else []), download, out),
+            roster=_enrol(people, download, out),
             point_options=options,
             rubric=build_rubric(project, options),
         )
         if unknown := [learner for learner in regrade if learner not in download.learners]:
             raise UsageError(f"{path} has nothing from {unknown[0]!r}. The ids are in the first column of grades.csv.")
         limits = settings.limits.model_copy(update={"submission_seconds": timeout} if timeout else {})
-        run = ClassRun(Grader(project, next_seed, sandbox, limits), out, pages, seed is not None, batch.rubric, regrade)
+        grader = Grader(project, next_seed, sandbox, limits)
+        run = ClassRun(grader, out, pages, same_seed=seed is not None, rubric=batch.rubric, regrade=regrade)
+        workers = cluster_pool(scheduler, project, backend, _say) if scheduler else local_pool(jobs)
         try:
-            with cluster_pool(scheduler, project, backend, _say) if scheduler else local_pool(jobs) as pool:
+            with workers as pool:
                 store.save_batch(out, batch)
                 errors = _grade_and_tell(run, download, pool, batch)
             batch.finished = True
@@ -89,7 +93,18 @@ def grade(
             _say(f"Stopped. {RESUME}")
             raise
     _say_where(out, damage)
-    return 3 if errors else 2 if damage else 0
+    if errors:
+        return 3
+    return 2 if damage else 0
+
+
+def _choose_seed(given: str | None, new_seed: bool, before: Batch | None) -> str:
+    """Return the seed that was given, or else the folder's own unless `new_seed` is true, or else a random one."""
+    if given is not None:
+        return given
+    if before and before.seed is not None and not new_seed:
+        return before.seed
+    return secrets.token_hex(16)
 
 
 def _say_where(out: Path, damage: list[str]) -> None:
@@ -100,24 +115,26 @@ def _say_where(out: Path, damage: list[str]) -> None:
 
 
 def _grade_and_tell(run: ClassRun, download: Download, pool: Pool, batch: Batch) -> int:
-    """Returns the number of errors."""
-    counts, backends, kept, remarks = Counter[str](), set[str](), 0, []
+    """Grade the class behind a progress bar, print a summary, and return the number of errors."""
+    counts: Counter[str] = Counter()
+    backends: set[str] = set()
+    remarks = []
+    kept = 0
     with progress_bar("Grading", len(download.learners)) as advance:
         for result, is_new in run.results(download.learners, pool):
-            counts[str(result.overall) if result.status == "graded" else result.status] += 1
-            backends |= {result.sandbox} if result.status == "graded" else set()
-            kept += not is_new
-            if result.problem:
-                remarks.append(f"{result.status.capitalize()}: {result.label}: {result.problem.splitlines()[-1]}")
-            elif not result.has_code:
-                remarks.append(f"No {MODEL} to run: {result.label}: {', '.join(list(result.files)[:5]) or 'no files'}")
-            remarks += [f"Look at {result.label}: {warning}" for warning in result.warnings]
-            if is_new and (lapsed := _lapsed_decisions(run.out, result)):
+            if result.status == "graded":
+                counts[str(result.overall)] += 1
+                backends.add(result.sandbox)
+            else:
+                counts[result.status] += 1
+            remarks += _remarks(result)
+            if not is_new:
+                kept += 1
+            elif lapsed := _lapsed_decisions(run.out, result):
                 remarks.append(f"Review again: {result.label}: the evidence changed under {', '.join(lapsed)}.")
             advance()
     tally = ", ".join(f"{count} {outcome.replace('_', ' ')}" for outcome, count in sorted(counts.items()))
-    confinement = ", run WITHOUT a sandbox" if "none" in backends else f", run in {' and '.join(sorted(backends))}"
-    _say(f"{_found(download)}{confinement if backends else ''}: {tally}.", *sorted(remarks))
+    _say(f"{_found(download)}{_confinement(backends)}: {tally}.", *sorted(remarks))
     _say(*run.repairs, *_loose_ends(download, batch.roster))
     if kept:
         _say(f"{kept} of the results still stood and were kept, and {len(download.learners) - kept} are new.")
@@ -128,13 +145,35 @@ def _grade_and_tell(run: ClassRun, download: Download, pool: Pool, batch: Batch)
     return counts["error"]
 
 
+def _remarks(result: Result) -> list[str]:
+    """Return what the instructor should be told about one result."""
+    remarks = []
+    if result.problem:
+        remarks.append(f"{result.status.capitalize()}: {result.label}: {result.problem.splitlines()[-1]}")
+    elif not result.has_code:
+        some_files = ", ".join(list(result.files)[:5])
+        remarks.append(f"No {MODEL} to run: {result.label}: {some_files or 'no files'}")
+    return remarks + [f"Look at {result.label}: {warning}" for warning in result.warnings]
+
+
+def _confinement(backends: set[str]) -> str:
+    """Return the clause of the summary that says which sandboxes the code ran in."""
+    if not backends:
+        return ""
+    if "none" in backends:
+        return ", run WITHOUT a sandbox"
+    return f", run in {' and '.join(sorted(backends))}"
+
+
 def _lapsed_decisions(out: Path, result: Result) -> list[str]:
+    """Return the criteria whose reviewer's decision was made on other evidence than this result's."""
     with suppress(store.Damaged):  # That is reported with the class page.
         return [name for name, criterion in store.with_decisions(out, result).criteria.items() if criterion.flagged]
     return []
 
 
 def dry_run(project: Project, path: Path, out: Path | None, roster: Path | None) -> int:
+    """Print who is in a download and which of their files would be graded, without running or writing anything."""
     with open_download(path, out) as download:
         people = _enrol(_read_roster(roster, download), download, out)
         for learner, hand_in in download.learners.items():
@@ -165,6 +204,7 @@ def report(course: Path, out: Path) -> int:
 
 
 def replay(course: Path, out: Path, learner: str, backend: Backend | None) -> int:
+    """Grade a learner's stored files again with the stored seed, and print what differs. Returns 1 if any does."""
     project = Project(course, store.load_batch(out).project)
     if learner not in store.learners(out) or not (stored := store.load_result(out, learner)):
         raise UsageError(f"{out} has no result for {learner!r}. The ids are in the first column of grades.csv.")
@@ -180,7 +220,7 @@ def replay(course: Path, out: Path, learner: str, backend: Backend | None) -> in
     _say(*("DIFFERS: {} was {}, and is now {}.".format(*row.cells) for row in differences))
     if not differences:
         _say(f"With the stored seed, every stage and verdict is as it was at {stored.graded_at}.")
-    return int(bool(differences))
+    return 1 if differences else 0
 
 
 def _read_roster(roster: Path | None, download: Download) -> list[Person]:
@@ -189,7 +229,7 @@ def _read_roster(roster: Path | None, download: Download) -> list[Person]:
 
 
 def _graded_before(out: Path) -> dict[str, tuple[str, str, str]]:
-    """Each stored learner's system, their id there and their name."""
+    """Return each stored learner's LMS, their id there and their name."""
     known = {}
     for learner in store.learners(out):
         with suppress(store.Damaged):
@@ -199,15 +239,24 @@ def _graded_before(out: Path) -> dict[str, tuple[str, str, str]]:
 
 
 def _enrol(roster: list[Person], download: Download, out: Path | None) -> list[Person]:
-    """Give the learners the ids that they had before and the roster's names, and give back the matched roster."""
+    """Match the roster to the learners, and return it.
+
+    This also changes `download`: its learners get the ids that they had in `out`, and their names from the roster.
+    """
     known = _graded_before(out) if out else {}
-    # An LMS's id outlasts a change of name.
-    missing = {(lms, id_): old for old, (lms, id_, _) in known.items() if lms and old not in download.learners}
-    download.learners = {
-        learner if learner in known else missing.pop((one.system, one.lms_id), learner): one
-        for learner, one in download.learners.items()
+    # A learner's id is made from their name, which can change. Their id in the LMS stays the same.
+    former_ids = {
+        (lms, lms_id): learner
+        for learner, (lms, lms_id, _) in known.items()
+        if lms and learner not in download.learners
     }
-    known |= {learner: (one.system, one.lms_id, one.name) for learner, one in download.learners.items()}
+    hand_ins = {}
+    for learner, hand_in in download.learners.items():
+        if learner not in known:
+            learner = former_ids.pop((hand_in.system, hand_in.lms_id), learner)
+        hand_ins[learner] = hand_in
+    download.learners = hand_ins
+    known |= {learner: (hand_in.system, hand_in.lms_id, hand_in.name) for learner, hand_in in hand_ins.items()}
     people = match(roster, known)
     for person in people:
         if person.learner in download.learners and not person.team:
@@ -216,11 +265,14 @@ def _enrol(roster: list[Person], download: Download, out: Path | None) -> list[P
 
 
 def _found(download: Download) -> str:
+    """Return a phrase such as "12 submissions from Canvas"."""
     count = len(download.learners)
-    return f"{count} submission{'s' * (count != 1)}" + f" from {download.layout}" * (download.layout != "plain folders")
+    submissions = "1 submission" if count == 1 else f"{count} submissions"
+    return submissions if download.layout == "plain folders" else f"{submissions} from {download.layout}"
 
 
 def _loose_ends(download: Download, roster: list[Person]) -> list[str]:
+    """Return a line for each unused file, each person with no submission, and each learner not on the roster."""
     enrolled = {person.learner for person in roster}
     lines = [f"Not graded: {name}: {reason}" for name, reason in download.unused.items()]
     lines += [f"Handed in nothing: {person.name}" for person in roster if person.learner is None]

@@ -33,6 +33,8 @@ class SharedMistake:
 
 
 class Pages:
+    """Renders and writes the pages of a graded folder, from the course's templates."""
+
     def __init__(self, course: Path) -> None:
         self.course = course
         self.jinja = template_environment([layer / "reports" for layer in layers(course)])
@@ -44,19 +46,21 @@ class Pages:
         }
 
     def learner(self, result: Result, rubric: Rubric | None = None) -> str:
-        """One learner's report. Without a rubric, it shows no points."""
+        """Return the HTML of one learner's report. Without a rubric, it shows no points."""
         score = scheme_of(rubric).score(result) if rubric else None
         template = self.jinja.get_template("learner.html")
         return template.render(result=result.model_copy(update={"seed": None}), score=score)
 
     def learner_page(self, out: Path, learner: str) -> Path:
+        """Return the path of a learner's report in the folder `out`."""
         return out / "reports" / f"{learner}.html"
 
     def write_learner(self, out: Path, result: Result, rubric: Rubric | None = None) -> None:
+        """Write one learner's report, with the reviewers' decisions applied."""
         write_atomically(self.learner_page(out, result.learner), self.learner(with_decisions(out, result), rubric))
 
     def write_all(self, out: Path, batch: Batch) -> list[str]:
-        """Write each learner's report, and then as `write_class`."""
+        """Write every learner's report, then call `write_class` and return its problems."""
         for learner in learners(out):
             with writing(out), suppress(Damaged):
                 html = self.learner(read_learner(out, batch, learner), batch.rubric)
@@ -71,6 +75,7 @@ class Pages:
         return problems
 
     def write_rows(self, out: Path, batch: Batch, rows: list[Result]) -> None:
+        """Write the class page and grades.csv from rows that are already read. Ungraded learners come first."""
         rows = sorted(rows, key=lambda row: (row.status == "graded", row.name.casefold()))
         scheme = scheme_of(batch.rubric) if batch.rubric else None
         scores = {row.learner: scheme.score(row) if scheme else None for row in rows}
@@ -79,14 +84,14 @@ class Pages:
         write_atomically(out / "grades.csv", grades_csv(batch, rows))
 
     def with_script(self, name: str, /, **values: object) -> str:
-        """A page whose policy lets its own script run, and no other."""
+        """Render `name`.html with `name`.js inline, and with the digest that lets only that script run."""
         script = shared_file(self.course, f"reports/{name}.js").read_text("utf-8")
         digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
         return self.jinja.get_template(f"{name}.html").render(script=Markup(script), script_digest=digest, **values)
 
 
 def _notes_on(notes: str, criterion: str) -> Markup:
-    """The reviewer's notes, after any row of theirs that is about this criterion."""
+    """Return the reviewer's notes as HTML: first the table rows about this criterion, then all of them, folded."""
     rows = re.findall(rf"^\| *{re.escape(criterion)} *\|(.*)\| *$", notes, re.MULTILINE)
     whole = Markup(MarkdownIt("js-default").render(re.sub("^#+", "####", notes, flags=re.MULTILINE)))
     leading = Markup(_MARKDOWN.render("\n\n".join(rows)))
@@ -94,7 +99,7 @@ def _notes_on(notes: str, criterion: str) -> Markup:
 
 
 def _commonest_first(results: list[Result]) -> list[SharedMistake]:
-    """A learner counts once for a mistake, however many of their functions show it."""
+    """Return the class's named mistakes, the commonest first. A learner counts once for each."""
     shared: dict[str, SharedMistake] = {}
     for result in results:
         for stage in result.stages:

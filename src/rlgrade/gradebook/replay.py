@@ -14,6 +14,7 @@ from rlgrade.results import Result
 
 
 def as_graded(project: Project, out: Path, result: Result, backend: Backend) -> tuple[Grader, Submission]:
+    """Return the grader and the submission to repeat a stored result with: its own seed, limits and files."""
     if result.status != "graded" or result.seed is None:
         raise UsageError(f"{result.learner} has the status {result.status}, so there is nothing to run again.")
     sandbox = Sandbox(backend, hidden=(project.course, out.resolve()))

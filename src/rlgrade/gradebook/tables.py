@@ -10,7 +10,10 @@ from rlgrade.results import Batch, Result
 
 
 def csv_text(rows: Iterable[Iterable[str]], separator: str = ",", verbatim_column: int | None = None) -> str:
-    """The rows as CSV, with a BOM for the sake of accents. No cell outside `verbatim_column` starts a formula."""
+    """Return the rows as CSV, with a BOM for the sake of accents.
+
+    No cell outside `verbatim_column` starts a formula.
+    """
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator)
     for row in rows:
@@ -19,13 +22,16 @@ def csv_text(rows: Iterable[Iterable[str]], separator: str = ",", verbatim_colum
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula. Moodle needs its lone dash as it is."""
+    """Return a cell with a quote before it if a spreadsheet would run it as a formula.
+
+    A negative number stays as it is, and so does the lone dash that Moodle needs.
+    """
     is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"-[\d.,]*", cell)
     return "'" + cell if is_formula else cell
 
 
 def grades_csv(batch: Batch, results: list[Result]) -> str:
-    """A row of verdicts for each learner, with their total points."""
+    """Return grades.csv: a row of verdicts for each learner, with their total points."""
     scheme = scheme_of(batch.rubric) if batch.rubric else None
     header = ["learner", "status", "overall", *batch.criteria, "stages_passed", "provisional", "problem", "name"]
     rows = [[*header, "points", "out_of"]]
@@ -37,12 +43,14 @@ def grades_csv(batch: Batch, results: list[Result]) -> str:
         points = [number(scheme.total(result)), number(scheme.out_of)] if scheme else ["", ""]
         outcome = [result.status, result.overall or "", *verdicts, passed, provisional, problem]
         rows.append([result.learner, *outcome, result.name, *points])
-    rows += [["", "absent", *[""] * (len(header) - 3), person.name, "", ""] for person in batch.absent]
+    for person in batch.absent:
+        up_to_name = _padded(["", "absent"], len(header) - 1)
+        rows.append([*up_to_name, person.name, "", ""])
     return csv_text(rows)
 
 
 def points_csv(batch: Batch, results: list[Result], scale: Scheme) -> str:
-    """A row for each learner: the total, each criterion's points, and where points are itemised, every item."""
+    """Return points.csv: each learner's total, each criterion's points and, if points are itemised, every item."""
     scores = [scale.score(result) for result in results]
     details = [_details(score) if score else {} for score in scores]
     detail_titles = list(dict.fromkeys(title for cells in details for title in cells))
@@ -54,12 +62,17 @@ def points_csv(batch: Batch, results: list[Result], scale: Scheme) -> str:
         provisional = "yes" if is_provisional(result, scale) else ""
         rows.append([*who, *total, *each, provisional, *(number(cells.get(title)) for title in detail_titles)])
     for person in batch.absent:
-        rows.append(["", person.name, next(iter(person.ids.values()), ""), "absent", *[""] * (len(rows[0]) - 4)])
+        any_id = next(iter(person.ids.values()), "")
+        rows.append(_padded(["", person.name, any_id, "absent"], len(rows[0])))
     return csv_text(rows)
 
 
+def _padded(cells: list[str], width: int) -> list[str]:
+    return cells + [""] * (width - len(cells))
+
+
 def _details(score: Score) -> dict[str, float]:
-    """Points by a column's title: the stages, and then the lines that each stage and each criterion add up from."""
+    """Return the itemised columns' points by their titles: the stages, and then the items of every part."""
     if any(item.name == VERDICT for part in score.criteria.values() for item in part.items):
         return {}
     cells = {"provisional_points": score.provisional} | {name: part.earned for name, part in score.stages.items()}

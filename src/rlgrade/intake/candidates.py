@@ -1,4 +1,4 @@
-"""The files of an attempt that could be graded as one of the five that the checks expect, the best first."""
+"""Finding and ranking the files that could be graded as each expected file, such as my_model.py."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,7 +19,10 @@ MAX_NOTEBOOKS = MAX_COPIES = 20
 
 @dataclass
 class Candidate:
-    """`content` is what would be graded. For a notebook that is its extracted code, and `places` says from where."""
+    """A handed-in file that could be graded as an expected one.
+
+    `content` is what would be graded. For a notebook that is its extracted code, and `places` gives each line's cell.
+    """
 
     name: str
     content: bytes
@@ -29,12 +32,16 @@ class Candidate:
 
 
 class Candidates:
-    """Reads an attempt's notebooks once. `unreadable` has the cause for each one that cannot be read."""
+    """Finds the candidates among the files of one submission. It reads each notebook once.
+
+    `unreadable` has the cause for each notebook that cannot be read.
+    """
 
     def __init__(self, project: Project, handed_in: Files) -> None:
-        self.project, self.handed_in = project, handed_in
+        self.project = project
+        self.handed_in = handed_in
         self.names = sorted(name for name in handed_in if "/" not in name)
-        self.notebooks: dict[str, workbook.StandIn] = {}
+        self.notebooks: dict[str, workbook.ExtractedCode] = {}
         self.unreadable: dict[str, str] = {}
         self._evidence: dict[bytes, list[Entry]] = {}
         notebooks = [name for name in self.names if is_notebook(name) or is_export(project, name, handed_in[name])]
@@ -48,34 +55,38 @@ class Candidates:
                 self.unreadable[name] = str(error)
 
     def has_only_exact_name(self, file: str) -> bool:
-        """Whether the one file with a fitting name is `file` itself, and can be graded as it is."""
+        """Return whether the one file with a fitting name is `file` itself, and can be graded as it is."""
         return [name for name in self.names if fits(name, file)] == [file] and file not in self.notebooks
 
     def named_like(self, file: str, chosen: Files) -> list[Candidate]:
-        """The files called `file` or a variation of it. `chosen` is what is graded so far."""
+        """Return the files called `file` or a variation of it, the best first. `chosen` is what is graded so far."""
         names = [name for name in self.names if fits(name, file)]
         if len(set(names) - {file}) > MAX_COPIES:
             raise Refused(f"It holds more than the limit of {MAX_COPIES} files that could be {file}.")
         return self._best_first(file, [self._candidate(file, name) for name in names], chosen)
 
     def named_otherwise(self, file: str, chosen: Files) -> list[Candidate]:
-        """The notebooks and other files whose content shows that they do the work of `file`."""
+        """Return the notebooks and other files whose content does the work of `file`, the best first."""
         found = [self._candidate(file, name) for name, one in self.notebooks.items() if file in one.files]
         found += [self._candidate(file, name) for name in self._others(file) if self._does_the_work(file, name)]
         return self._best_first(file, [one for one in found if not fits(one.name, file)], chosen)
 
     def _others(self, file: str) -> list[str]:
+        """Return the files of the same type as `file` that are neither notebooks nor named like an expected file."""
         suffixes = {MODEL: (".py",), ASSESSMENT: (".py",), REPORT: (".md", ".txt")}.get(file, ())
         names = [name for name in self.names if PurePosixPath(name).suffix.lower() in suffixes]
         taken = [name for name in names if any(fits(name, other) for other in self.project.files)]
         return [name for name in names if name not in taken and name not in self.notebooks][:MAX_COPIES]
 
     def _does_the_work(self, file: str, name: str) -> bool:
+        """Return whether the content of `name` answers enough of the template to be taken for `file`."""
         if file == REPORT:
             return completeness(self.project, file, self.handed_in[name]) > 0
         defined = functions_defined(self.project, file, self.handed_in[name])
-        # Tasks have everyday names, such as `gradient`, which one function of a helper can share by chance.
-        return defined > 0 if file == MODEL else 2 * defined > len(workbook.to_write(self.project, file))
+        if file == MODEL:
+            return defined > 0
+        # Tasks have everyday names, such as `gradient`, which a helper can share by chance. So most have to be there.
+        return 2 * defined > len(workbook.to_write(self.project, file))
 
     def _candidate(self, file: str, name: str) -> Candidate:
         if (notebook := self.notebooks.get(name)) is None:
@@ -85,7 +96,7 @@ class Candidates:
         return Candidate(name, content, completeness(self.project, file, content), places, from_notebook=True)
 
     def _best_first(self, file: str, candidates: list[Candidate], chosen: Files) -> list[Candidate]:
-        """The most complete, then the one that fits the evidence, then the one with the expected name."""
+        """Sort candidates: first by completeness, then by fit with the evidence, then by having the expected name."""
 
         def rank(candidate: Candidate) -> tuple[int, ...]:
             fresh = self._fresh_tasks(file, candidate, chosen)
@@ -108,7 +119,7 @@ class Candidates:
         return sum(completeness(self.project, file, content) for file, content in files.items())
 
     def _fresh_tasks(self, file: str, candidate: Candidate, chosen: Files) -> int:
-        """How many tasks have evidence that was made from this candidate, or, if it is evidence, from `chosen`."""
+        """Count the tasks whose evidence was made from this candidate or, if it is the evidence, from `chosen`."""
         if file == EVIDENCE:
             return sum(not entry.changed_code(chosen) for entry in self._entries(candidate.content))
         evidence = [self.handed_in[name] for name in self.names if fits(name, EVIDENCE)][:MAX_COPIES]
@@ -126,6 +137,7 @@ class Candidates:
         return digests
 
     def _entries(self, content: bytes) -> list[Entry]:
+        """Return the tasks' entries in an evidence file, or none if it cannot be read. Each is parsed once."""
         if content not in self._evidence:
             self._evidence[content] = []
             with suppress(Failure):
@@ -135,10 +147,10 @@ class Candidates:
 
 
 def is_export(project: Project, name: str, content: bytes) -> bool:
-    """Whether a script is a whole notebook saved as Python, to be read as the notebook would be."""
+    """Return whether a script is a whole notebook saved as Python, to be read as the notebook would be."""
     if not name.lower().endswith(".py") or len(content) > workbook.MAX_CODE_KB * 1024:
         return False
-    script = content.decode("utf-8-sig", "replace")
+    script = content.decode("utf-8-sig", "replace")  # Only searched. What is graded is decoded strictly.
     if magics.has_magics(script):
         return any(functions_defined(project, file, content) for file in project.code_files)
     is_whole = magics.has_cell_marks(script) and name not in project.code_files

@@ -16,7 +16,7 @@ from rlgrade.worker.learner import outline
 
 
 def completeness(project: Project, file: str, content: bytes) -> int:
-    """Taking `content` as `file`: how many functions, predictions, claims or tasks of the template it has done."""
+    """Count the template's functions, predictions, claims or tasks that `content` has done, taken as `file`."""
     if file not in project.files:
         return 0
     if file in (MODEL, ASSESSMENT):
@@ -29,7 +29,7 @@ def completeness(project: Project, file: str, content: bytes) -> int:
 
 
 def model_completeness(project: Project, name: str, content: bytes) -> int:
-    """As `completeness`, for a file that is either the model or a notebook."""
+    """Return the `completeness` of a file as the model. Of a notebook, the extracted model counts."""
     if is_notebook(name):
         try:
             content = workbook.extract(project, name, workbook.saved_cells(content)).files.get(MODEL, b"")
@@ -39,7 +39,7 @@ def model_completeness(project: Project, name: str, content: bytes) -> int:
 
 
 def functions_defined(project: Project, file: str, content: bytes) -> int:
-    """How many of the template's functions a script writes itself. One that only imports them has none."""
+    """Count the template's functions that a script writes itself. One that only imports them has none."""
     wanted = workbook.to_write(project, file)
     content = content[: workbook.MAX_CODE_KB * 1024]
     try:
@@ -50,6 +50,7 @@ def functions_defined(project: Project, file: str, content: bytes) -> int:
 
 
 def _functions_written(project: Project, file: str, content: bytes) -> int:
+    """Count the template's functions that a script writes or imports."""
     try:
         ast.parse(content[: workbook.MAX_CODE_KB * 1024])
     except UNPARSABLE:  # It is still the learner's work, and its error is what they need to hear.
@@ -66,7 +67,7 @@ def _predictions_made(project: Project, content: bytes) -> int:
 
 
 def _claims_answered(project: Project, content: bytes) -> int:
-    """A tick counts one, and an explanation another."""
+    """Count one for each claim that is ticked, and one more for each that is fully answered."""
     if not (project.template / REPORT).is_file():
         return 0
     report = read_text({REPORT: content}, REPORT, claims.MAX_KB)

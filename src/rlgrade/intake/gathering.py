@@ -14,9 +14,11 @@ MAX_ADDED = 5
 
 @dataclass
 class Gathering:
-    """`chosen` gives the path of each file of the work, by its name there. `in_use` lacks the untouched templates.
+    """Adds files from elsewhere in an attempt to those in `home`, the folder that holds the work.
 
-    A file that is added beside one of its kind gets a name of its own, and `assemble` chooses between them.
+    `chosen` gives the path of each file of the work, by its name there, and `gather` adds to it. `in_use` has every
+    file but the untouched templates. A file that is added beside one of its kind gets a name of its own, and `assemble`
+    chooses between them.
     """
 
     project: Project
@@ -27,9 +29,11 @@ class Gathering:
     guesses: list[str] = field(default_factory=list)
 
     def gather(self) -> None:
+        """Add the expected files that lie elsewhere, and the notebooks in the folders above `home`."""
         elsewhere = [path for path in self.in_use if path.parent != self.home and is_own(path, self.project)]
         for file in SUBMISSION_FILES:
-            for path in [path for path in elsewhere if fits(path.name, file)][:MAX_ADDED]:
+            fitting = [path for path in elsewhere if fits(path.name, file)]
+            for path in fitting[:MAX_ADDED]:
                 self._consider(file, path)
         for path in elsewhere:
             if is_notebook(path.name) and path.parent in self.home.parents:
@@ -39,6 +43,7 @@ class Gathering:
                     self._add_as_rival(path.name, path)
 
     def _consider(self, file: str, path: PurePosixPath) -> None:
+        """Add `path`, which is named like `file`, unless it is a copy, holds no work or is another folder's code."""
         inside = [other for name, other in self.chosen.items() if fits(name, file) and other in self.in_use]
         content = self.in_use[path].read()
         if not inside:
@@ -60,6 +65,7 @@ class Gathering:
         self.notes.append(f"{path} was added to it.")
 
     def _add_as_rival(self, name: str, path: PurePosixPath) -> None:
+        """Add `path` under a name such as "report (from old).md", so that it competes with the file `name`."""
         stem, _, extension = name.partition(".")
         origin = " ".join(path.parent.parts)[:80] or "outside"
         self.chosen[f"{stem} (from {origin}).{extension}"] = path

@@ -1,4 +1,7 @@
-"""How each LMS names what is in its download. A reader claims the entries that it recognises."""
+"""Recognising the names that each LMS gives to the files and folders in its download.
+
+Each reader takes the download's top-level nodes, and yields a DownloadEntry for those that it recognises.
+"""
 
 import re
 from collections import Counter
@@ -38,13 +41,25 @@ MAX_METADATA_MB = 64
 
 
 @dataclass
-class Claim:
-    """An entry of the download is `who`'s. Their latest `attempt` is graded, with the latest `version` of each file.
+class DownloadEntry:
+    """A top-level file or folder of a download, with what its name says about whose it is.
 
-    `identity` joins entries whose `who` can differ. `feedback_name` is what the system needs a report to be called.
+    Attributes:
+        source: The file or folder as it is in the download.
+        system: The LMS's name.
+        who: What the learner's id in the results is made from.
+        name: The learner's name for showing.
+        lms_id: What the LMS knows the learner by.
+        nodes: The learner's files in it, under the names that they gave them.
+        attempt: A text that sorts by time. Only a learner's latest attempt is graded.
+        version: Of files with the same name in one attempt, the highest version is graded.
+        note: Something to tell the learner and the instructor, such as that it was late.
+        unused: Why it is not graded, if it is no work of the learner's.
+        identity: Joins one learner's entries where `who` can differ between them.
+        feedback_name: What the LMS needs this learner's report to be called.
     """
 
-    entry: Node
+    source: Node
     system: str
     who: str
     name: str
@@ -58,50 +73,80 @@ class Claim:
     feedback_name: str = ""
 
 
-def canvas(entries: list[Node]) -> Iterator[Claim]:
-    matches = [
-        (entry, match) for entry in entries if entry.kind != "folder" and (match := CANVAS.fullmatch(entry.name))
-    ]
-    # Two attachments never share an id, so lab_2026_03_one.zip and lab_2026_03_two.zip are two learners' own zips.
-    zips = Counter((match["id"], match["attachment"]) for entry, match in matches if entry.is_zip and match["id"])
-    for entry, match in matches:
-        if zips[match["id"], match["attachment"]] < 2:
-            name, lms_id = ("anon", match["anonymous"]) if match["anonymous"] else (match["name"], match["id"])
-            file = entry.called(RESUBMITTED.sub("", match["file"] or match["entry"]))
-            who, attachment = f"{name}_{lms_id}", match["attachment"]
-            claim = Claim(entry, "Canvas", who, who, lms_id, [file], version=int(attachment or 0))
-            claim.note = "Canvas marks this as late." if match["late"] or match["tardy"] else ""
-            claim.feedback_name = f"{who}_{attachment}_feedback.html" if attachment else ""
-            yield claim
-
-
-def moodle(entries: list[Node]) -> Iterator[Claim]:
-    for entry in entries:
-        if match := MOODLE.fullmatch(entry.name):
-            whole = entry.kind == "folder" and not match["file"]
-            nodes = list(entry.children()) if whole else [entry.called(match["file"] or entry.name)]
-            who = f"{match['name']}_{match['id']}" if match["id"] else match["name"]
-            yield Claim(entry, "Moodle", who, match["name"], match["id"] or match["name"], nodes)
-
-
-def brightspace(entries: list[Node]) -> Iterator[Claim]:
-    """Each attempt is a folder, or files with a common start, named after the user's id, their name and the time."""
-    for entry in entries:
-        if not (match := BRIGHTSPACE.fullmatch(entry.name)):
+def canvas(nodes: list[Node]) -> Iterator[DownloadEntry]:
+    """Yield the files that are named as by Canvas: `name_userid_attachmentid_file`."""
+    matches = _matching(CANVAS, [node for node in nodes if node.kind != "folder"])
+    zips = Counter((match["id"], match["attachment"]) for node, match in matches if node.is_zip and match["id"])
+    for node, match in matches:
+        attachment = match["attachment"]
+        # Two attachments never share an id, so lab_2026_03_one.zip and lab_2026_03_two.zip are two learners' own zips.
+        if zips[match["id"], attachment] > 1:
             continue
-        attempt_name = entry.name.removesuffix(f" - {match['file']}") if match["file"] else entry.name
-        nodes = [entry.called(match["file"])] if match["file"] else list(entry.children())
-        claim = Claim(entry, "Brightspace", f"{match['name']}_{match['id']}", match["name"], match["id"], nodes)
-        claim.identity, claim.attempt = match["id"], _brightspace_time(match)
-        claim.feedback_name = f"{attempt_name} - feedback.html" if match["file"] else f"{attempt_name}/feedback.html"
-        if not claim.attempt and not match["file"]:
-            claim.nodes = [entry]  # The attempts lie side by side, and the most complete is taken.
-            claim.note = "The dates in the download cannot be read, so of several attempts the most complete is graded."
-        yield claim
+        lms_id = match["anonymous"] or match["id"]
+        who = f"anon_{lms_id}" if match["anonymous"] else f"{match['name']}_{lms_id}"
+        file_name = RESUBMITTED.sub("", match["file"] or match["entry"])
+        yield DownloadEntry(
+            node,
+            "Canvas",
+            who=who,
+            name=who,
+            lms_id=lms_id,
+            nodes=[node.called(file_name)],
+            version=int(attachment or 0),
+            note="Canvas marks this as late." if match["late"] or match["tardy"] else "",
+            feedback_name=f"{who}_{attachment}_feedback.html" if attachment else "",
+        )
+
+
+def _matching(pattern: re.Pattern[str], nodes: list[Node]) -> list[tuple[Node, re.Match[str]]]:
+    """Return each node whose whole name matches, with its match."""
+    matches = []
+    for node in nodes:
+        if match := pattern.fullmatch(node.name):
+            matches.append((node, match))
+    return matches
+
+
+def moodle(nodes: list[Node]) -> Iterator[DownloadEntry]:
+    """Yield the folders and files that are named as by Moodle: `name_id_assignsubmission_file_`."""
+    for node, match in _matching(MOODLE, nodes):
+        is_learners_folder = node.kind == "folder" and not match["file"]
+        files = list(node.children()) if is_learners_folder else [node.called(match["file"] or node.name)]
+        name = match["name"]
+        who = f"{name}_{match['id']}" if match["id"] else name
+        yield DownloadEntry(node, "Moodle", who=who, name=name, lms_id=match["id"] or name, nodes=files)
+
+
+def brightspace(nodes: list[Node]) -> Iterator[DownloadEntry]:
+    """Yield the attempts that are named as by Brightspace: `userid-assignmentid - name - time`.
+
+    An attempt is a folder of that name, or files whose names start with it.
+    """
+    for node, match in _matching(BRIGHTSPACE, nodes):
+        entry = DownloadEntry(
+            node,
+            "Brightspace",
+            who=f"{match['name']}_{match['id']}",
+            name=match["name"],
+            lms_id=match["id"],
+            attempt=_brightspace_time(match),
+            identity=match["id"],
+        )
+        if match["file"]:
+            attempt_name = node.name.removesuffix(f" - {match['file']}")
+            entry.nodes = [node.called(match["file"])]
+            entry.feedback_name = f"{attempt_name} - feedback.html"
+        else:
+            entry.nodes = list(node.children())
+            entry.feedback_name = f"{node.name}/feedback.html"
+        if not entry.attempt and not match["file"]:
+            entry.nodes = [node]  # The attempts lie side by side, and the most complete is taken.
+            entry.note = "The dates in the download cannot be read, so of several attempts the most complete is graded."
+        yield entry
 
 
 def _brightspace_time(match: re.Match[str]) -> str:
-    """The time of an attempt in a form that sorts, or "" if it is written in a way that we do not know."""
+    """Return the time of an attempt in a form that sorts, or "" if it is written in a way that we do not know."""
     hour = int(match["hour"])
     if match["half"]:
         hour = hour % 12 + (12 if match["half"].upper() == "PM" else 0)
@@ -112,23 +157,33 @@ def _brightspace_time(match: re.Match[str]) -> str:
     return ""
 
 
-def blackboard(entries: list[Node]) -> Iterator[Claim]:
-    """Both the assignment and the username can hold underscores, so a receipt is asked where one ends."""
-    matches = [(entry, match) for entry in entries if (match := BLACKBOARD.fullmatch(entry.name))]
+def blackboard(nodes: list[Node]) -> Iterator[DownloadEntry]:
+    """Yield the files that are named as by Blackboard: `assignment_username_attempt_time_file`.
+
+    Both the assignment and the username can hold underscores. Each attempt also has a receipt, a text file that starts
+    with the learner's name and username, and that shows where the assignment's name ends.
+    """
+    matches = _matching(BLACKBOARD, nodes)
     everyone = {match["who"] for _, match in matches}
     assignment = commonprefix(sorted(everyone)).rpartition("_")[0] + "_"  # noqa: RUF071
     names = {}
-    for entry, match in matches:
-        first_line = b"" if match["file"] else next(iter(entry.chunks()), b"")[:300]
-        receipt = RECEIPT.match(first_line.decode("utf-8-sig", errors="replace"))
+    for node, match in matches:
+        if match["file"]:
+            continue
+        start = next(iter(node.chunks()), b"")[:300]
+        receipt = RECEIPT.match(start.decode("utf-8-sig", errors="replace"))  # The cut may split a character.
         if receipt and match["who"].endswith(f"_{receipt['username']}"):
             names[match["who"]] = receipt["name"]
             assignment = min(assignment, match["who"].removesuffix(receipt["username"]), key=len)
-    for entry, match in matches:
+    for node, match in matches:
         username = match["who"].removeprefix(assignment)
-        claim = Claim(entry, "Blackboard", username, names.get(match["who"], username), username, attempt=match["when"])
-        claim.nodes, claim.unused = ([entry.called(match["file"])], "") if match["file"] else ([], "it is a receipt")
-        yield claim
+        name = names.get(match["who"], username)
+        entry = DownloadEntry(node, "Blackboard", who=username, name=name, lms_id=username, attempt=match["when"])
+        if match["file"]:
+            entry.nodes = [node.called(match["file"])]
+        else:
+            entry.unused = "it is a receipt"
+        yield entry
 
 
 class _Submitter(BaseModel):
@@ -142,9 +197,13 @@ class _Record(BaseModel):
     created_at: str = Field("", alias=":created_at")
 
 
-def gradescope(entries: list[Node]) -> Iterator[Claim]:
-    """Each member of a group gets the group's files. A folder that the metadata lacks is left to be a plain one."""
-    if not (metadata := next((entry for entry in entries if entry.name == GRADESCOPE_METADATA), None)):
+def gradescope(nodes: list[Node]) -> Iterator[DownloadEntry]:
+    """Yield the folders that Gradescope's metadata lists, once for each member of the group that handed one in.
+
+    A folder that the metadata lacks is left to be read as a plain one.
+    """
+    metadata = next((node for node in nodes if node.name == GRADESCOPE_METADATA), None)
+    if metadata is None:
         return
     if metadata.size > MAX_METADATA_MB * 2**20:
         raise UsageError(f"{GRADESCOPE_METADATA} is larger than the limit of {MAX_METADATA_MB} MB.")
@@ -155,20 +214,33 @@ def gradescope(entries: list[Node]) -> Iterator[Claim]:
     except (ValueError, yaml.YAMLError) as error:
         cause = explain(error) if isinstance(error, ValidationError) else error
         raise UsageError(f"{GRADESCOPE_METADATA} cannot be read: {cause}") from None
-    for entry in (entry for entry in entries if entry.kind == "folder" and entry.name in records):
-        submitters = records[entry.name].submitters
-        note = f"Handed in by a group of {len(submitters)}." * (len(submitters) > 1)
+    folders = [node for node in nodes if node.kind == "folder" and node.name in records]
+    for folder in folders:
+        submitters = records[folder.name].submitters
+        note = f"Handed in by a group of {len(submitters)}." if len(submitters) > 1 else ""
         for person in submitters:
-            lms_id = next((key for key in (person.sid, person.email) if key not in ("", "~", "null")), entry.name)
-            who, nodes = f"{person.name}_{lms_id}", list(entry.children())
-            yield Claim(entry, "Gradescope", who, person.name or who, lms_id, nodes, times[entry.name], note=note)
+            lms_id = next((key for key in (person.sid, person.email) if key not in ("", "~", "null")), folder.name)
+            who = f"{person.name}_{lms_id}"
+            yield DownloadEntry(
+                folder,
+                "Gradescope",
+                who=who,
+                name=person.name or who,
+                lms_id=lms_id,
+                nodes=list(folder.children()),
+                attempt=times[folder.name],
+                note=note,
+            )
 
 
 def _in_utc(text: str) -> str:
+    """Return one of Gradescope's times in a form that sorts, or "" if there is none."""
     if not text:
         return ""
     moment = datetime.fromisoformat(re.sub(" +(?=[Z+-])", "", text))
-    return f"{moment.astimezone(UTC) if moment.tzinfo else moment:%Y-%m-%d %H:%M:%S} UTC"
+    if moment.tzinfo:
+        moment = moment.astimezone(UTC)
+    return f"{moment:%Y-%m-%d %H:%M:%S} UTC"
 
 
 # Canvas is last, because its pattern is the loosest.

@@ -15,7 +15,9 @@ from typing import IO, Literal
 CLUTTER = {".venv", ".git", "__MACOSX", ".ipynb_checkpoints", "__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini"}
 CLUTTER |= {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", "node_modules", ".preview.json"}
 CHUNK = 2**20
-ENCRYPTED, NAMED_IN_UTF8 = 0x1, 0x800
+# Flags of a zip's entry.
+ENCRYPTED = 0x1
+NAMED_IN_UTF8 = 0x800
 Kind = Literal["file", "folder", "a symbolic link", "not an ordinary file", "a path that leaves its archive"]
 
 
@@ -25,6 +27,11 @@ class Refused(Exception):
 
 @dataclass(frozen=True)
 class Node:
+    """A file or folder, on disk or in a zip.
+
+    `chunks()` gives a file's bytes, and `children()` a folder's nodes. `is_environment` marks a virtual environment.
+    """
+
     name: str
     kind: Kind
     size: int = 0
@@ -34,24 +41,31 @@ class Node:
 
     @property
     def is_clutter(self) -> bool:
+        """Whether a tool or an operating system made this, and not the learner."""
         return self.name in CLUTTER or self.name.startswith("._") or self.is_environment
 
     @property
     def is_zip(self) -> bool:
+        """Whether this is a file whose name ends in .zip, in any letter case."""
         return self.kind == "file" and self.name.lower().endswith(".zip")
 
     def read(self) -> bytes:
+        """Return the whole content of a file. Check `size` first."""
         return b"".join(self.chunks())
 
     def called(self, name: str) -> "Node":
+        """Return the same file or folder under another name."""
         return replace(self, name=name)
 
 
 def folder_of(name: str, nodes: list[Node]) -> Node:
+    """Return a folder that exists only in memory, and holds `nodes`."""
     return Node(name, "folder", children=lambda: nodes)
 
 
 def on_disk(path: Path) -> Node:
+    """Return the node for a path. A symbolic link is never followed."""
+
     def children() -> Iterator[Node]:
         with os.scandir(path) as entries:
             yield from (on_disk(path / entry.name) for entry in entries)
@@ -69,7 +83,11 @@ def on_disk(path: Path) -> Node:
 
 
 def in_zip(file: IO[bytes], name: str, damage: type[Exception]) -> Node:
-    """`damage` is raised for what cannot be unpacked: a learner's zip is their fault, and the download is not."""
+    """Return a zip as a folder.
+
+    `damage` is the exception to raise for what cannot be unpacked, because a learner's damaged zip refuses one
+    submission, and a damaged download stops the command.
+    """
 
     @contextmanager
     def unpacking() -> Iterator[None]:
@@ -97,7 +115,9 @@ def in_zip(file: IO[bytes], name: str, damage: type[Exception]) -> Node:
             if first in ("", ".."):
                 yield Node(path, "a path that leaves its archive")
             elif slash:
-                folders.setdefault(first, []).extend([(rest, entry)] if rest else [])
+                inside = folders.setdefault(first, [])
+                if rest:
+                    inside.append((rest, entry))
             elif stat.S_ISLNK(entry.external_attr >> 16):
                 yield Node(first, "a symbolic link")
             else:
@@ -108,11 +128,13 @@ def in_zip(file: IO[bytes], name: str, damage: type[Exception]) -> Node:
 
     with unpacking():
         archive = zipfile.ZipFile(file)
-    entries = [(path, entry) for entry in archive.infolist() if (path := _path(entry)).strip("/")]
+    with_paths = [(_path(entry), entry) for entry in archive.infolist()]
+    entries = [(path, entry) for path, entry in with_paths if path.strip("/")]
     return Node(name, "folder", children=partial(children, entries))
 
 
 def _path(entry: zipfile.ZipInfo) -> str:
+    """Return an entry's path in Unicode's composed form, with forward slashes and no `./` or doubled slash."""
     path = entry.filename
     if not entry.flag_bits & NAMED_IN_UTF8:
         with suppress(UnicodeError):  # macOS writes UTF-8 without saying so, and a module's name has to be exact.

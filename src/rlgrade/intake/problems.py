@@ -12,7 +12,10 @@ from rlgrade.worker.importing import NotUtf8, is_utf8, parse
 
 
 def problems_in(project: Project, candidates: Candidates, graded: Files) -> list[str]:
-    """`graded` are the files as the checks will get them."""
+    """Return a line for each unreadable notebook, function in a text cell and file in a wrong encoding.
+
+    `graded` are the files as the checks will get them.
+    """
     found = [f"{name} cannot be read as a notebook: {cause}." for name, cause in candidates.unreadable.items()]
     for name in filter(is_notebook, candidates.notebooks):
         found += _functions_in_text_cells(project, name, graded)
@@ -23,7 +26,10 @@ def problems_in(project: Project, candidates: Candidates, graded: Files) -> list
 
 
 def _functions_in_text_cells(project: Project, name: str, graded: Files) -> list[str]:
-    """A cell that was turned into text is not run, so a function in it looks as if it had never been written."""
+    """Return a line for each unwritten function that a notebook has in a Markdown or raw cell.
+
+    A cell that was turned into text is not run, so a function in it looks as if it had never been written.
+    """
     unwritten = [
         function for file in project.code_files for function in workbook.stubs(project, file, graded.get(file))
     ]

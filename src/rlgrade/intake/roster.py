@@ -12,7 +12,8 @@ from rlgrade.intake.teams import team_column, team_key
 from rlgrade.results import Person
 
 FULL_NAME = ("name", "full name", "student", "student name", "learner name")
-FIRST_NAME, LAST_NAME = ("first name", "firstname", "given name"), ("last name", "lastname", "surname", "family name")
+FIRST_NAME = ("first name", "firstname", "given name")
+LAST_NAME = ("last name", "lastname", "surname", "family name")
 IDS = (
     "learner",
     "id",
@@ -37,13 +38,16 @@ NOT_PEOPLE = ("points possible", "student test", "test student")
 
 
 def participant(cell: str) -> str | None:
-    """The number in a Moodle worksheet's "Participant 12", in any language."""
+    """Return the number in a Moodle worksheet's "Participant 12", in any language, or None for another cell."""
     match = re.fullmatch(r"\D+?(\d+)", cell.strip())
     return match[1] if match else None
 
 
 def read_roster(path: Path, moodle_names: Iterable[str] = ()) -> list[Person]:
-    """The people in a CSV file. If the names in a Moodle download are those of its teams, each gets their team."""
+    """Return the people in a CSV file.
+
+    If the names in a Moodle download are those of its teams, each gets their team.
+    """
     sheet = read_spreadsheet(path, KNOWN_TITLES)
     sheet.header = ["OrgDefinedId" if key(title) == "org defined id" else title for title in sheet.header]
     teams = team_column(sheet, moodle_names)
@@ -57,13 +61,16 @@ def read_roster(path: Path, moodle_names: Iterable[str] = ()) -> list[Person]:
     people: list[Person] = []
     for row, number in zip(sheet.rows, participants, strict=True):
         # Brightspace puts a # before each id, to keep it text.
-        ids = {title: cell for title in IDS if (cell := _cell(sheet, row, title).removeprefix("#"))}
-        parts = f"{_cell(sheet, row, *FIRST_NAME)} {_cell(sheet, row, *LAST_NAME)}".strip()
-        name = _cell(sheet, row, *FULL_NAME) or parts
+        cells = {title: _cell(sheet, row, title).removeprefix("#") for title in IDS}
+        ids = {title: cell for title, cell in cells.items() if cell}
+        first_and_last = f"{_cell(sheet, row, *FIRST_NAME)} {_cell(sheet, row, *LAST_NAME)}".strip()
+        name = _cell(sheet, row, *FULL_NAME) or first_and_last
         if is_worksheet and number:
-            ids["participant"], name = number, name or row[1].strip()
+            ids["participant"] = number
+            name = name or row[1].strip()
         if (name or ids) and key(name) not in NOT_PEOPLE:
-            section, team = _cell(sheet, row, "section"), "" if teams is None else row[teams].strip()
+            section = _cell(sheet, row, "section")
+            team = "" if teams is None else row[teams].strip()
             people.append(Person(name=name or next(iter(ids.values())), ids=ids, section=section, team=team))
     if not people:
         raise UsageError(f"{path} lists nobody.")
@@ -72,52 +79,81 @@ def read_roster(path: Path, moodle_names: Iterable[str] = ()) -> list[Person]:
 
 
 def match(roster: list[Person], learners: dict[str, tuple[str, str, str]]) -> list[Person]:
-    """The roster with each person's `learner`, from each learner's (system, id there, name). Doubt matches nobody."""
-    people, waiting = [person.model_copy(update={"learner": None}) for person in roster], dict(learners)
+    """Return a copy of the roster with each person's `learner` set to whose submission is theirs, or None.
 
-    def pair(theirs: list[str], ours: dict[str, str]) -> None:
-        counts, our_counts = Counter(theirs), Counter(ours.values())
-        by_key = {one: person for one, person in zip(theirs, people, strict=True) if one and counts[one] == 1}
-        for learner, one in ours.items():
-            if our_counts[one] == 1 and one in by_key and by_key[one].learner is None:
-                by_key[one].learner = learner
-                del waiting[learner]
+    `learners` has each learner's (LMS, id there, name). People are matched by team, then by each kind of id, and then
+    by name. An id or a name that two of them share matches nobody.
+    """
+    people = [person.model_copy(update={"learner": None}) for person in roster]
+    unmatched = dict(learners)
+
+    def pair(roster_keys: list[str], learner_keys: dict[str, str]) -> None:
+        """Match each free person to the learner with the same key, if the key is unique on both sides."""
+        roster_counts = Counter(roster_keys)
+        learner_counts = Counter(learner_keys.values())
+        person_with = dict(zip(roster_keys, people, strict=True))
+        for learner, value in learner_keys.items():
+            is_unique = roster_counts[value] == 1 and learner_counts[value] == 1
+            if value and is_unique and person_with[value].learner is None:
+                person_with[value].learner = learner
+                del unmatched[learner]
 
     if any(person.team for person in people):  # Moodle's ids are then those of groups, and no participant's.
         teams = {team_key(name): learner for learner, (system, _, name) in learners.items() if system == "Moodle"}
         for person in people:
             person.learner = teams.get(team_key(person.team)) if person.team else None
-        waiting = {learner: known for learner, known in waiting.items() if known[0] != "Moodle"}
+        for learner, (system, _, _) in learners.items():
+            if system == "Moodle":
+                del unmatched[learner]
+
     for title in ("participant", *IDS):
-        theirs = [_plain(person.ids.get(title, "")) for person in people]
-        ours = {n: _plain(id_) for n, (system, id_, _) in waiting.items() if title in ONLY_COLUMNS.get(system, [title])}
+        roster_ids = [_plain(person.ids.get(title, "")) for person in people]
+        learner_ids = {
+            learner: _plain(lms_id)
+            for learner, (system, lms_id, _) in unmatched.items()
+            if system not in ONLY_COLUMNS or title in ONLY_COLUMNS[system]
+        }
         if title in ("github username", "username"):  # GitHub Classroom calls a repository <assignment>-<username>.
-            ours = {learner: _longest_ending(one, set(theirs)) for learner, one in ours.items()}
-        pair(theirs, ours)
+            usernames = set(roster_ids)
+            learner_ids = {learner: _longest_ending(value, usernames) for learner, value in learner_ids.items()}
+        pair(roster_ids, learner_ids)
+
     names = {learner: _words(name) for learner, (_, _, name) in learners.items()}
-    unique = {name for name, count in Counter(names.values()).items() if count == 1}
+    name_counts = Counter(names.values())
     # Where the roster has the system's own ids, a namesake with another id is someone else.
-    by_id = {system for system, titles in ONLY_COLUMNS.items() if any(p.ids.keys() & set(titles) for p in people)}
-    by_id.discard("Brightspace")  # Its gradebook lacks the download's ids, so only namesakes need one typed in.
-    ours = {n: names[n] for n, (system, _, _) in waiting.items() if names[n] in unique and system not in by_id}
-    pair([_words(person.name) for person in people], ours)
+    roster_titles = {title for person in people for title in person.ids}
+    only_by_id = {system for system, titles in ONLY_COLUMNS.items() if roster_titles.intersection(titles)}
+    only_by_id.discard("Brightspace")  # Its gradebook lacks the download's ids, so only namesakes need one typed in.
+    learner_names = {
+        learner: names[learner]
+        for learner, (system, _, _) in unmatched.items()
+        if name_counts[names[learner]] == 1 and system not in only_by_id
+    }
+    pair([_words(person.name) for person in people], learner_names)
     return people
 
 
 def _cell(sheet: Spreadsheet, row: list[str], *titles: str) -> str:
+    """Return a row's cell under the first of `titles` that the sheet has, or "" if it has none of them."""
     column = sheet.column(*titles)
     return "" if column is None else " ".join(row[column].split())
 
 
 def _plain(identifier: str) -> str:
-    """A spreadsheet takes a number's leading zeros, and may give it a decimal point."""
+    """Return an id without what a spreadsheet may change in it: letter case, leading zeros and a final ".0"."""
     return re.sub(r"^'?0*(\d+)([.,]0+)?$", r"\1", folded(identifier))
 
 
 def _longest_ending(repository: str, usernames: set[str]) -> str:
+    """Return the longest username that a repository's name ends in after a hyphen, or else the name itself."""
     parts = repository.split("-")
-    return next((name for start in range(len(parts)) if (name := "-".join(parts[start:])) in usernames), repository)
+    for start in range(len(parts)):
+        ending = "-".join(parts[start:])
+        if ending in usernames:
+            return ending
+    return repository
 
 
 def _words(name: str) -> str:
+    """Return a name's words in sorted order, so that "Last, First" equals "First Last"."""
     return " ".join(sorted(key(folded(name)).split()))

@@ -18,10 +18,14 @@ from rlgrade.notebooks import workbook
 
 @dataclass
 class Submission:
-    """Files are named from the folder that holds the work. `files` adds what notebooks and renamed files stand for.
+    """One learner's files, as they were handed in and as they are graded.
 
-    `guesses` are those of the `notes` that say which of several files was taken. `origins` gives, for each expected
-    file that another stands in for, that other file's name.
+    Files are named from the folder that holds the work. `files` is `handed_in` with the expected files that notebooks
+    and renamed files stand in for, and `origins` gives the name of the stand-in for each of those. `places` gives the
+    notebook's cell and line for each extracted line.
+
+    `guesses` are those of the `notes` that say which of several files was taken. `problems` say what cannot be read,
+    and `left_out` has the reason for each file that is not used.
     """
 
     handed_in: Files
@@ -39,7 +43,7 @@ class Submission:
         """What the instructor should hear of, as well as the learner."""
         return [*self.guesses, *self.problems]
 
-    def stand_in(self, notebook: str, extracted: workbook.StandIn, names: list[str]) -> None:
+    def stand_in(self, notebook: str, extracted: workbook.ExtractedCode, names: list[str]) -> None:
         """Use a notebook's code for the files in `names`."""
         for name in names:
             self.use(name, Candidate(notebook, extracted.files[name], 0, extracted.places_of(name), from_notebook=True))
@@ -55,7 +59,7 @@ class Submission:
             self.origins[file] = candidate.name
 
     def place_of(self, file: str, line: int) -> str:
-        """Where a line of a graded file is in what was handed in."""
+        """Return where a line of a graded file is in what was handed in."""
         return self.places.get(f"{file}, line {line}", f"{self.origins.get(file, file)}, line {line}")
 
     def guess(self, note: str) -> None:
@@ -64,6 +68,7 @@ class Submission:
         self.guesses.append(note)
 
     def digests(self) -> dict[str, str]:
+        """Return the SHA-256 digest of each file that was handed in, by its name."""
         return {name: hashlib.sha256(self.handed_in[name]).hexdigest() for name in sorted(self.handed_in)}
 
 
@@ -91,13 +96,15 @@ def assemble(unpacked: Unpacked, project: Project) -> Submission:
 
 
 def own_submission(folder: Path, project: Project, cells: dict[str, str] | None = None) -> Submission:
-    """A learner's folder, or that with the `cells` that a kernel has run in place of any saved notebook."""
+    """Read a learner's own folder as grading would. Raises UsageError if it would be refused.
+
+    `cells` are those that a kernel has run. They take the place of any saved notebook.
+    """
     if not folder.is_dir():
         raise UsageError(f"There is no folder {folder}. Give the one that holds your work, or run `rlgrade start`.")
     try:
-        submission = assemble(
-            unpack(on_disk(folder.resolve()), project, project.settings.limits, search=False), project
-        )
+        unpacked = unpack(on_disk(folder.resolve()), project, project.settings.limits, search=False)
+        submission = assemble(unpacked, project)
         if cells is not None:
             names = [file for file in project.code_files if not _is_written_in_own_file(submission, project, file)]
             extracted = workbook.extract(project, "notebook", cells, always=True, beside=submission.handed_in)
@@ -124,8 +131,11 @@ def _choose(submission: Submission, candidates: Candidates, file: str) -> None:
     chosen, *others = ranked
     submission.use(file, chosen)
     if chosen.name != file and not chosen.from_notebook:
-        tell = submission.notes.append if chosen in by_name else submission.guess
-        tell(f"{chosen.name} is graded as {file}.")
+        note = f"{chosen.name} is graded as {file}."
+        if chosen in by_name:
+            submission.notes.append(note)
+        else:
+            submission.guess(note)
     copies = [other.name for other in others if other.content == chosen.content]
     rivals = [other for other in others if other.completeness and other.name not in copies and not _runs(chosen, other)]
     if copies:
@@ -135,11 +145,12 @@ def _choose(submission: Submission, candidates: Candidates, file: str) -> None:
 
 
 def _runs(notebook: Candidate, other: Candidate) -> bool:
-    """Whether a notebook's code comes in part from the other file, through `%run`."""
+    """Return whether a notebook's code comes in part from the other file, through `%run`."""
     return any(f", %run {other.name}," in place for place in notebook.places.values())
 
 
 def _why_not(rival: Candidate, chosen: Candidate, file: str) -> str:
+    """Return why `chosen` is graded as `file`, and `rival` is not."""
     if rival.completeness < chosen.completeness:
         return f"{chosen.name} is more complete."
     if rival.completeness == chosen.completeness:

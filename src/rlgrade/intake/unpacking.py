@@ -27,9 +27,10 @@ MAX_ZIP_LISTING_MB = 16
 
 @dataclass
 class Unpacked:
-    """`files` are named from the folder that holds the work. `left_out` has the reason for everything else.
+    """The files of a learner's work, named from the folder that holds it.
 
-    `guesses` are those of the `notes` that say which of several files or folders was taken.
+    `left_out` has the reason for every other file. `guesses` are those of the `notes` that say which of several files
+    or folders was taken.
     """
 
     files: Files = field(default_factory=dict)
@@ -39,7 +40,10 @@ class Unpacked:
 
 
 def unpack(root: Node, project: Project, limits: Limits, search: bool) -> Unpacked:
-    """With `search`, work is also looked for in zips, behind an untouched template, and in other folders."""
+    """Find the folder that holds the work in `root`, and read its files. Raises Refused past a limit.
+
+    With `search`, work is also looked for in zips, behind an untouched template, and in other folders.
+    """
     if root.kind != "folder":
         raise Refused(f"The submission is {root.kind}. Hand in ordinary files and folders only.")
     if not search:
@@ -54,17 +58,22 @@ def unpack(root: Node, project: Project, limits: Limits, search: bool) -> Unpack
 
 
 def _unpack(root: Node, project: Project, limits: Limits, search: bool, beside_code: bool) -> Unpacked:
-    """Zips are opened if there is no model outside them, and with `beside_code` also if anything else is lacking."""
+    """Do the work of `unpack` once.
+
+    Zips are opened if there is no model outside them, and with `beside_code` also if anything else is lacking.
+    """
     with ExitStack() as stack:
         listing = _Listing(limits, stack)
         listing.add(PurePosixPath(), root)
         in_use = _in_use(listing.files, project) if search else sorted(listing.files)
-        for _ in range(MAX_ZIP_DEPTH if search else 0):
+        zip_depth = MAX_ZIP_DEPTH if search else 0
+        for _ in range(zip_depth):
             has_model = any(fits(path.name, MODEL) for path in in_use)
             if listing.zips and (not has_model or (beside_code and not _is_whole(listing.files, in_use, project))):
                 listing.open_zips()
                 in_use = _in_use(listing.files, project)
-        paths, left_out = sorted(listing.files), listing.left_out
+        paths = sorted(listing.files)
+        left_out = listing.left_out
         own = [path for path in in_use if "reference" not in path.parts]
         has_code = any(fits(path.name, MODEL) or is_notebook(path.name) for path in own)
         if listing.damaged and not has_code:
@@ -73,7 +82,7 @@ def _unpack(root: Node, project: Project, limits: Limits, search: bool, beside_c
         home = folders[0] if folders else home_by_names(in_use if has_code else paths, project.name)
         chosen = {path.relative_to(home).as_posix(): path for path in paths if home in path.parents}
         found = Unpacked(notes=[f"The submission was found in {home}/."] if home.parts else [], left_out=left_out)
-        if folders[1:]:
+        if len(folders) > 1:
             others = ", ".join(f"{folder}/" for folder in folders[1:])
             found.guesses.append(f"The code in {home}/ is graded. That in {others} is no more complete.")
         if search:
@@ -92,7 +101,7 @@ def _unpack(root: Node, project: Project, limits: Limits, search: bool, beside_c
 
 
 def _is_whole(files: dict[PurePosixPath, Node], in_use: list[PurePosixPath], project: Project) -> bool:
-    """Whether one folder has every expected file, with all of the model's functions written."""
+    """Return whether one folder has every expected file, with all of the model's functions written."""
     homes = [path.parent for path in in_use if path.name == MODEL]
     if len(homes) != 1 or not all(homes[0] / name in in_use for name in project.files):
         return False
@@ -100,7 +109,10 @@ def _is_whole(files: dict[PurePosixPath, Node], in_use: list[PurePosixPath], pro
 
 
 def _in_use(files: dict[PurePosixPath, Node], project: Project) -> list[PurePosixPath]:
-    """All but untouched copies of the template. Beside a notebook, the template's model may be all that there is."""
+    """Return the paths of all files but untouched copies of the template.
+
+    An untouched model beside a notebook is kept, because it may be all that there is.
+    """
     with_notebooks = {path.parent for path in files if is_notebook(path.name)}
 
     def untouched(path: PurePosixPath) -> bool:
@@ -117,8 +129,11 @@ def _in_use(files: dict[PurePosixPath, Node], project: Project) -> list[PurePosi
 
 
 class _Listing:
+    """The files and unopened zips found in a submission so far, counted against its limits."""
+
     def __init__(self, limits: Limits, stack: ExitStack) -> None:
-        self.limits, self.stack = limits, stack
+        self.limits = limits
+        self.stack = stack
         self.files: dict[PurePosixPath, Node] = {}
         self.zips: dict[PurePosixPath, Node] = {}
         self.left_out: dict[str, str] = {}
@@ -127,9 +142,12 @@ class _Listing:
         self.count = self.size = self.zipped_size = self.listing_size = 0
 
     def add(self, parent: PurePosixPath, folder: Node) -> None:
-        limits, seen = self.limits, set()
+        """List all that `folder` holds under the path `parent`. Raises Refused for a bad entry or past a limit."""
+        limits = self.limits
+        seen = set()
         for node in folder.children():
-            path, self.count = parent / node.name, self.count + 1
+            path = parent / node.name
+            self.count += 1
             if self.count > limits.submission_files:
                 raise Refused(f"It holds more than the limit of {limits.submission_files} files and folders.")
             if node.is_clutter:
@@ -148,21 +166,25 @@ class _Listing:
             elif node.is_zip:
                 self.zips[path] = node
             else:
-                self.files[path], self.size = node, self.size + node.size
+                self.files[path] = node
+                self.size += node.size
                 if self.size > limits.submission_mb * MB:
                     raise Refused(f"It is larger than the limit of {limits.submission_mb} MB.")
 
     def open_zips(self) -> None:
-        zips, self.zips = self.zips, {}
+        """List what the zips found so far hold. Zips inside those are left for the next call."""
+        zips = self.zips
+        self.zips = {}
         self.zipped_size += sum(node.size for node in zips.values())
         if self.zipped_size > self.limits.archive_mb * MB:
             raise Refused(f"Its zips are larger than the limit of {self.limits.archive_mb} MB.")
         for path, node in sorted(zips.items()):
-            # A zip is read from its end, which is slow inside another one.
+            # It is copied out first, because a zip is read from its end, which is slow inside another one.
             copy = self.stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             copy.writelines(node.chunks())
             copy.seek(0)
-            if (digest := hashlib.file_digest(copy, "sha256").digest()) in self.opened:
+            digest = hashlib.file_digest(copy, "sha256").digest()
+            if digest in self.opened:
                 self.left_out[str(path)] = "it is a copy of another zip"
                 continue
             self.opened.add(digest)
@@ -183,11 +205,14 @@ class _Listing:
 
 
 class _Damaged(Refused):
-    """A zip that cannot be opened refuses a submission only if the code is nowhere else."""
+    """A zip cannot be opened. That refuses a submission only if its code is nowhere else."""
 
 
 class _Metered(io.BufferedReader):
-    """Opening a zip parses its whole list of files, and millions of them would fill the grader's memory."""
+    """A reader that reports the size of each read to `on_read`, which may raise to stop it.
+
+    Opening a zip parses its whole list of files, and millions of them would fill the grader's memory.
+    """
 
     on_read: Callable[[int], None] | None = None
 

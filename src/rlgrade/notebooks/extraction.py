@@ -1,6 +1,6 @@
-"""From a notebook's cells to a module: the statements that some names are built from, and no others.
+"""Extracting a module from a notebook's cells: the statements that some names are built from, and no others.
 
-So experiments, plots and calls of the checker are left out. They cannot fail at grading, or make evidence stale.
+Experiments, plots and calls of the checker are left out, so they cannot fail at grading or make evidence stale.
 """
 
 import ast
@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
 from symtable import SymbolTable
 
 from rlgrade.notebooks.magics import UNPARSABLE, as_python, file_run_by
@@ -47,49 +46,81 @@ _SETTING = re.compile(
 
 @dataclass
 class Statement:
-    """`now` are the names that it reads as it runs, and `later` those that its functions read when called.
+    """One top-level statement of a notebook, with the global names that it defines and uses.
 
-    A function `alters` global names, or ARGUMENTS. `calls` are those made for their effect, with the names passed.
+    Attributes:
+        place: The cell that it is in.
+        line: Its first line in that cell.
+        text: Its source.
+        binds: The names that it defines or changes.
+        reads_now: The names that it reads as it runs.
+        reads_later: The names that its functions read when they are called.
+        stubs: The functions that it defines with no real body.
+        alters: For a function, the global names that a call changes, and ARGUMENTS if it changes those.
+        calls: The functions that it calls for their effect alone, each with the names that it passes.
     """
 
     place: str
     line: int
     text: str
     binds: set[str]
-    now: set[str] = field(default_factory=set)
-    later: set[str] = field(default_factory=set)
+    reads_now: set[str] = field(default_factory=set)
+    reads_later: set[str] = field(default_factory=set)
     stubs: set[str] = field(default_factory=set)
     alters: set[str] = field(default_factory=set)
     calls: list[tuple[str, set[str]]] = field(default_factory=list)
 
 
 def statements(cells: dict[str, str], cells_run_by: Callable[[str], dict[str, str]] = lambda _: {}) -> list[Statement]:
-    """The top-level statements of all the cells. `cells_run_by` gives the cells of a file that `%run` names."""
-    found, waiting, files_run = [], _read_cells(cells)[::-1], 0
+    """Return the top-level statements of all the cells. `cells_run_by` gives the cells of a file that `%run` names."""
+    # What a cell writes to a file is read here as code, so importing it back from there has nothing to add.
+    written_modules = {name for text in cells.values() for name in _WRITES_FILE.findall(text)}
+    found = [one for one in _with_files_run(cells, cells_run_by) if not _imports_from(one, written_modules)]
+    _add_effects_of_calls(found)
+    return found
+
+
+def _with_files_run(cells: dict[str, str], cells_run_by: Callable[[str], dict[str, str]]) -> list[Statement]:
+    """Return the cells' statements, with each `%run` replaced by the statements of its file."""
+    found = []
+    waiting = _read_cells(cells)[::-1]  # A stack, with the next statement on top.
+    files_run = 0
     while waiting:
         statement = waiting.pop()
-        if (file := file_run_by(statement.text)) is None:
+        file = file_run_by(statement.text)
+        if file is None:
             found.append(statement)
         elif files_run < MAX_FILES_RUN and (theirs := cells_run_by(file)):
-            waiting, files_run = waiting + _read_cells(theirs)[::-1], files_run + 1
-    # What a cell writes to a file is read here as code, so importing it back from there has nothing to add.
-    files = {name for text in cells.values() for name in _WRITES_FILE.findall(text)}
-    found = [one for one in found if not ((source := _IMPORTS_FROM.fullmatch(one.text)) and source[1] in files)]
+            waiting += reversed(_read_cells(theirs))
+            files_run += 1
+    return found
+
+
+def _imports_from(statement: Statement, modules: set[str]) -> bool:
+    match = _IMPORTS_FROM.fullmatch(statement.text)
+    return match is not None and match[1] in modules
+
+
+def _add_effects_of_calls(found: list[Statement]) -> None:
+    """Make a statement such as `fill(table)` read and bind the names that the called function changes."""
     modules = {name for one in found if one.text.startswith(("import ", "from ")) for name in one.binds}
     effects: dict[str, set[str]] = {}
     for one in found:
         effects |= dict.fromkeys(one.binds, one.alters)
         for function, passed in one.calls:
             altered = effects.get(function, set())
-            altered = (altered - {ARGUMENTS} | passed if ARGUMENTS in altered else altered) - modules
-            one.binds, one.now = one.binds | altered, one.now | altered
-        if one.binds <= one.now:  # `table.append(x)` changes the table, and `numpy.mean(x)` does not change NumPy.
+            if ARGUMENTS in altered:
+                altered = (altered - {ARGUMENTS}) | passed
+            altered = altered - modules
+            one.binds = one.binds | altered
+            one.reads_now = one.reads_now | altered
+        # `table.append(x)` changes the table, and `numpy.mean(x)` does not change NumPy.
+        if one.binds <= one.reads_now:
             one.binds -= modules
-    return found
 
 
 def without_leftovers(found: list[Statement], exercises: Container[str]) -> list[Statement]:
-    """The statements, in which a stub or an experiment no longer replaces an earlier function or import by accident.
+    """Return the statements, changed so that no stub or experiment replaces an earlier function or import.
 
     `exercises` are the template's functions, whose results are data.
     """
@@ -110,7 +141,7 @@ def without_leftovers(found: list[Statement], exercises: Container[str]) -> list
 
 
 def _names_given_data(text: str, exercises: Container[str]) -> tuple[set[str], set[str]]:
-    """The names that a statement gives a loop's items or an exercise's result, and those that it gives a literal."""
+    """Return the names that a statement sets to a loop's items or an exercise's result, and those set to a literal."""
     with suppress(*UNPARSABLE):
         match ast.parse(text).body[0]:
             case ast.For(target):
@@ -123,45 +154,54 @@ def _names_given_data(text: str, exercises: Container[str]) -> tuple[set[str], s
 
 
 def _assigned_names(target: ast.expr) -> set[str]:
-    """`table[key] = ...` changes the table, and assigns no name."""
+    """Return the names that an assignment to `target` sets. `table[key] = ...` sets none."""
     return {node.id for node in ast.walk(target) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
 
 
 def written(found: list[Statement]) -> set[str]:
-    """The names whose last definition is more than a stub."""
-    return {name for name, one in {name: one for one in found for name in one.binds}.items() if name not in one.stubs}
+    """Return the names whose last definition is more than a stub."""
+    last_definition = {name: one for one in found for name in one.binds}
+    return {name for name, one in last_definition.items() if name not in one.stubs}
 
 
 def needed(found: list[Statement], roots: Iterable[str], imported: Iterable[str] = ()) -> list[Statement]:
-    """What `roots` are built from, in order. The names in `imported` come from elsewhere. Raises ValueError."""
+    """Return the statements that the names in `roots` are built from, and all settings, in their order.
+
+    The names in `imported` come from elsewhere, and are not followed. Raises ValueError if there is too much to follow.
+    """
+    # For each name, the indices of the statements that bind it.
     bindings: dict[str, list[int]] = defaultdict(list)
     for index, one in enumerate(found):
         for name in one.binds - set(imported):
             bindings[name].append(index)
-    end, kept, seen = len(found), set(), set()
+    end = len(found)
+    kept = set()
     # A name, the statement before which it is looked up, and the one at which its functions are called.
     wanted = [(name, end, end) for name in roots]
 
     def keep(index: int, called: int) -> None:
         kept.add(index)
-        wanted.extend((name, index, index) for name in found[index].now if name in bindings)
-        wanted.extend((name, at, at) for name in found[index].later if name in bindings for at in (called, end))
+        statement = found[index]
+        wanted.extend((name, index, index) for name in statement.reads_now if name in bindings)
+        wanted.extend((name, at, at) for name in statement.reads_later if name in bindings for at in (called, end))
 
-    for index in {
-        one.text: index for index, one in reversed(list(enumerate(found))) if _SETTING.match(one.text)
-    }.values():
+    # A setting that is repeated is kept once, where it first stands.
+    first_of_setting = {found[index].text: index for index in reversed(range(end)) if _SETTING.match(found[index].text)}
+    for index in first_of_setting.values():
         keep(index, index)
-    for steps, (name, before, called) in enumerate(wanted):
+    seen = set()
+    for steps, (name, before, called) in enumerate(wanted):  # `keep` adds to `wanted` as the loop goes.
         if steps > MAX_STEPS or len(wanted) > 10 * MAX_STEPS:
             raise ValueError("its cells depend on each other in too many ways to follow")
-        if (name, before) not in seen and (count := bisect_left(bindings.get(name, []), before)):
+        earlier_bindings = bisect_left(bindings.get(name, []), before)
+        if earlier_bindings and (name, before) not in seen:
             seen.add((name, before))
-            keep(bindings[name][count - 1], called)
+            keep(bindings[name][earlier_bindings - 1], called)
     return [found[index] for index in sorted(kept)]
 
 
 def module(kept: list[Statement], file: str, notebook: str) -> tuple[bytes, dict[str, str]]:
-    """The source, and for each of its lines the place in the notebook."""
+    """Join statements into the source of `file`. Return it, and for each of its lines the place in the notebook."""
     kept = sorted(kept, key=lambda one: not one.text.startswith("from __future__"))
     places: dict[str, str] = {}
     line = 1
@@ -170,10 +210,12 @@ def module(kept: list[Statement], file: str, notebook: str) -> tuple[bytes, dict
         cell = f"{notebook}, {one.place}".removesuffix(", ")
         places |= {f"{file}, line {line + n}": f"{cell}, line {one.line + n}" for n in range(count)}
         line += count + SEPARATOR.count("\n") - 1
-    return SEPARATOR.join(one.text for one in kept).encode(errors="replace"), places
+    # A lone surrogate cannot be encoded. Written as an escape, it keeps its value in a string literal.
+    return SEPARATOR.join(one.text for one in kept).encode(errors="backslashreplace"), places
 
 
 def _read_cells(cells: dict[str, str]) -> list[Statement]:
+    """Return the cells' statements. A cell that cannot be parsed is one statement."""
     found: list[Statement] = []
     for place, text in as_python(cells).items():
         try:
@@ -185,7 +227,9 @@ def _read_cells(cells: dict[str, str]) -> list[Statement]:
 
 
 def _parsed(place: str, text: str) -> Iterator[Statement]:
-    lines, tree = text.split("\n"), ast.parse(text)
+    """Yield the statements of one cell. Raises one of UNPARSABLE if it is not Python."""
+    lines = text.split("\n")
+    tree = ast.parse(text)
     shared_lines = len({node.lineno for node in tree.body}) < len(tree.body)
     for node in tree.body:
         first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
@@ -198,34 +242,50 @@ def _parsed(place: str, text: str) -> Iterator[Statement]:
         if isinstance(node, ast.Import):
             binds |= {alias.name for alias in node.names if not alias.asname}
         else:
-            chains = (list(accumulate(chain.split("."), "{}.{}".format)) for chain in _DOTTED.findall(source))
-            inner |= {name for chain in chains for name in chain[1:]}
+            inner |= _dotted_names(source)
         stubs = {name for name, is_written in outline([node]).items() if not is_written}
         if isinstance(node, ast.FunctionDef):
             yield Statement(place, first, source, binds, now, inner, stubs, alters=_altered(node, table))
         else:
             changed = set(_changed(node)) & now
             # A loop or a branch may leave a name as it was, so what came before still counts.
-            partial = isinstance(node, ast.If | ast.For | ast.While | ast.Try | ast.AugAssign)
-            now |= (inner - binds if isinstance(node, ast.ClassDef) else inner) | (binds if partial else set())
+            if isinstance(node, ast.If | ast.For | ast.While | ast.Try | ast.AugAssign):
+                now |= binds
+            now |= inner - binds if isinstance(node, ast.ClassDef) else inner
             yield Statement(place, first, source, binds | changed, now, inner, stubs, calls=list(_bare_calls(node)))
 
 
+def _dotted_names(source: str) -> set[str]:
+    """Return the dotted names in some source, with their beginnings: `a.b.c` gives `a.b` and `a.b.c`."""
+    names = set()
+    for chain in _DOTTED.findall(source):
+        parts = chain.split(".")
+        names |= {".".join(parts[:length]) for length in range(2, len(parts) + 1)}
+    return names
+
+
 def _altered(function: ast.FunctionDef, table: SymbolTable) -> set[str]:
-    symbols, changed = list(inner_globals(table)), set(_changed(function))
+    """Return the global names that calling a function changes, and ARGUMENTS if it changes any of those."""
+    changed = set(_changed(function))
+    symbols = inner_globals(table)
     names = {symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.get_name() in changed}
-    return names | ({ARGUMENTS} if changed & {argument.arg for argument in function.args.args} else set())
+    if any(argument.arg in changed for argument in function.args.args):
+        names.add(ARGUMENTS)
+    return names
 
 
 def _bare_calls(statement: ast.stmt) -> Iterator[tuple[str, set[str]]]:
-    for node in [] if isinstance(statement, ast.ClassDef) else ast.walk(statement):
+    """Yield each function that a statement calls without using the result, with the names that it passes."""
+    if isinstance(statement, ast.ClassDef):
+        return
+    for node in ast.walk(statement):
         match node:
             case ast.Expr(ast.Call(ast.Name(function), arguments)):
                 yield function, {argument.id for argument in arguments if isinstance(argument, ast.Name)}
 
 
 def _changed(statement: ast.stmt) -> Iterator[str]:
-    """The names at the root of `name[key] = ...`, `name.field = ...` and a bare `name.method(...)`."""
+    """Yield the names at the root of `name[key] = ...`, `name.field = ...` and a bare `name.method(...)`."""
     for node in ast.walk(statement):
         target: ast.AST | None = None
         match node:

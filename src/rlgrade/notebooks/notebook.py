@@ -8,18 +8,20 @@ from rlbase.formats import explain
 
 
 class Cell(BaseModel):
+    """One cell of a notebook file. Its source is a text or a list of lines."""
+
     cell_type: str
     source: str | list[str] = ""
 
 
 class Notebook(BaseModel):
-    """Outputs and metadata are not read, so an unknown kernel or a large figure changes nothing."""
+    """The cells of a notebook file. Outputs and metadata are not read, so nothing in them can make it invalid."""
 
     cells: list[Cell]
 
 
 def cells(notebook: bytes, kind: str = "code") -> dict[str, str]:
-    """The text of each cell of one kind, by its place. Raises ValueError with the cause."""
+    """Return the text of each cell of one kind, by its place, such as "cell 3". Raises ValueError with the cause."""
     if not notebook.strip():
         raise ValueError("it is an empty file")
     try:
@@ -36,4 +38,5 @@ def cells(notebook: bytes, kind: str = "code") -> dict[str, str]:
 
 
 def headings(notebook: bytes) -> list[str]:
+    """Return the text of each heading in a notebook's Markdown cells."""
     return re.findall(r"^#+ +(.+?) *$", "\n".join(cells(notebook, "markdown").values()), re.MULTILINE)

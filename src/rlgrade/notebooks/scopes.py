@@ -6,13 +6,13 @@ from symtable import Symbol, SymbolTable, symtable
 
 
 def symbols_of(source: str) -> SymbolTable:
-    """The symbol table of some top-level code."""
+    """Return the symbol table of some top-level code."""
     tree = _VersionNeutral().visit(ast.parse(source))
     return symtable(ast.unparse(ast.fix_missing_locations(tree)), "cell", "exec")
 
 
 def inner_globals(table: SymbolTable) -> Iterator[Symbol]:
-    """The global names that the functions, classes and comprehensions inside some code use."""
+    """Yield the global names that the functions, classes and comprehensions inside some code use."""
     for child in table.get_children():
         yield from (symbol for symbol in child.get_symbols() if symbol.is_global())
         yield from inner_globals(child)
@@ -35,7 +35,7 @@ class _VersionNeutral(ast.NodeTransformer):
         return self.generic_visit(ast.GeneratorExp(ast.Tuple([node.key, node.value], ast.Load()), node.generators))
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        """Annotations become decorators, which every version evaluates at the definition."""
+        """Turn annotations into decorators, which every version evaluates at the definition."""
         arguments = [part for part in ast.walk(node.args) if isinstance(part, ast.arg)]
         annotations = [node.returns, *(argument.annotation for argument in arguments)]
         node.decorator_list += [ast.List([one], ast.Load()) for one in annotations if one]
@@ -49,5 +49,5 @@ class _VersionNeutral(ast.NodeTransformer):
         return self.generic_visit(ast.Assign([node.target], value))
 
     def visit_Await(self, node: ast.Await) -> ast.AST:
-        """A kernel allows `await` outside a function, and some versions' symbol tables do not."""
+        """Turn `await x` into `+x`. A kernel allows it outside a function, and some symbol tables do not."""
         return self.generic_visit(ast.UnaryOp(ast.UAdd(), node.value))

@@ -16,31 +16,34 @@ MAX_CODE_KB = 512
 
 
 @dataclass
-class StandIn:
-    """`places` turns a line of an extracted file into its place in the notebook."""
+class ExtractedCode:
+    """The Python files extracted from a notebook. `places` gives each of their lines' place in the notebook."""
 
     files: Files = field(default_factory=dict)
     places: dict[str, str] = field(default_factory=dict)
 
     def places_of(self, file: str) -> dict[str, str]:
-        """The places of one extracted file's lines."""
+        """Return the places of one extracted file's lines."""
         return {line: place for line, place in self.places.items() if line.startswith(file)}
 
 
 def template_names(project: Project, file: str) -> dict[str, bool]:
-    """The functions and classes of one of the template's files, and whether each is written already."""
+    """Return the functions and classes of one of the template's files, and whether each is written already."""
     body = ast.parse((project.template / file).read_bytes()).body if file in project.files else []
     return outline([node for node in body if isinstance(node, ast.FunctionDef | ast.ClassDef)])
 
 
 def likeliest(candidates: list[Project], cells: dict[str, str]) -> Project:
-    """The project whose template has most of the names that this code defines, and the first of equals."""
+    """Return the project whose template has most of the names that this code defines, and the first of equals."""
     defined = {name for statement in extraction.statements(cells) for name in statement.binds}
     return max(candidates, key=lambda project: len(defined & template_names(project, MODEL).keys()))
 
 
 def stubs(project: Project, file: str, source: bytes | None) -> list[str]:
-    """The template's functions that a file has not written. One that cannot be parsed may have written them all."""
+    """Return the template's functions that `source` has not written.
+
+    Source that cannot be parsed, or has `import *`, may have written them all, so it has none.
+    """
     try:
         names = outline(ast.parse((source or b"")[: MAX_CODE_KB * 1024]).body)
     except extraction.UNPARSABLE:
@@ -49,16 +52,17 @@ def stubs(project: Project, file: str, source: bytes | None) -> list[str]:
 
 
 def holds_work(project: Project, file: str, source: bytes | None) -> bool:
+    """Return whether `source` has written at least one of the functions that the template leaves open."""
     return stubs(project, file, source) != to_write(project, file)
 
 
 def to_write(project: Project, file: str) -> list[str]:
-    """The functions that the template leaves to the learner."""
+    """Return the functions that the template leaves to the learner."""
     return [name for name, given in template_names(project, file).items() if not given]
 
 
 def saved_cells(content: bytes) -> dict[str, str]:
-    """Raises ValueError with the cause."""
+    """Return the code cells of a notebook file, by their places. Raises ValueError with the cause."""
     cells = notebook.cells(content)
     if sum(map(len, cells.values())) > MAX_CODE_KB * 1024:
         raise ValueError(f"its code is longer than the limit of {MAX_CODE_KB} KB")
@@ -66,7 +70,7 @@ def saved_cells(content: bytes) -> dict[str, str]:
 
 
 def cells_of(name: str, content: bytes) -> dict[str, str]:
-    """The code of a notebook, or of a script as one cell. Raises ValueError with the cause."""
+    """Return the code of a notebook, or of a script as one cell. Raises ValueError with the cause."""
     if not name.lower().endswith(".py"):
         return saved_cells(content)
     if len(content) > MAX_CODE_KB * 1024:
@@ -76,15 +80,16 @@ def cells_of(name: str, content: bytes) -> dict[str, str]:
 
 def extract(
     project: Project, name: str, cells: dict[str, str], always: bool = False, beside: Mapping[str, bytes] | None = None
-) -> StandIn:
-    """The files in which the notebook has written something, or `always` both. Raises ValueError with the cause.
+) -> ExtractedCode:
+    """Extract my_model.py and assessment.py from the cells of the notebook `name`. Raises ValueError with the cause.
 
-    `beside` are the files that it may load with `%run`.
+    A file in which the notebook has written nothing is left out, unless `always` is true. `beside` are the files that
+    it may load with `%run`.
     """
     not_yet_run = dict(beside or {})
 
     def cells_run_by(argument: str) -> dict[str, str]:
-        """Each file is read once, so that files which run each other come to an end."""
+        """Return the cells of a file that `%run` names. Each is read once, in case files run each other."""
         for file in (argument, f"{argument}.py"):
             if file in not_yet_run:
                 with suppress(ValueError):
@@ -93,13 +98,15 @@ def extract(
         return {}
 
     exercises = [function for file in project.code_files for function in to_write(project, file)]
-    found, result = extraction.without_leftovers(extraction.statements(cells, cells_run_by), exercises), StandIn()
-    model = list(template_names(project, MODEL))
-    for file, imported in zip(project.code_files, ([], model), strict=False):
+    found = extraction.without_leftovers(extraction.statements(cells, cells_run_by), exercises)
+    result = ExtractedCode()
+    for file in project.code_files:
+        # The assessment imports the model's functions, so that a task that runs without the model cannot reach them.
+        imported = [] if file == MODEL else list(template_names(project, MODEL))
         if always or extraction.written(found) & set(to_write(project, file)):
             kept = extraction.needed(found, template_names(project, file), imported)
-            # Through the module, so that a task which runs with the model withheld cannot reach it.
-            used = [one for one in imported if any(one in statement.now | statement.later for statement in kept)]
+            read = {one for statement in kept for one in statement.reads_now | statement.reads_later}
+            used = [one for one in imported if one in read]
             head = [extraction.Statement("cell 1", 1, f"from {MODEL[:-3]} import {one}", set()) for one in used]
             result.files[file], places = extraction.module(head + kept, file, name)
             result.places |= places
@@ -107,6 +114,7 @@ def extract(
 
 
 def generate(project: Project) -> str:
+    """Return the text of a project's workbook.ipynb: the template's code in cells, with a check after each stage."""
     from nbformat import v4, writes
 
     settings = project.settings
@@ -146,9 +154,10 @@ def generate(project: Project) -> str:
 
 
 def _split(project: Project, file: str, pattern: str) -> list[str]:
-    """A template's docstring, then its code as `re.split` divides it."""
+    """Return a template's docstring, then its code as `re.split` divides it."""
     source = (project.template / file).read_text("utf-8")
     tree = ast.parse(source)
     about = ast.get_docstring(tree) or ""
-    rest = "\n".join(source.split("\n")[tree.body[0].end_lineno if about else 0 :])
+    docstring_lines = tree.body[0].end_lineno if about else 0
+    rest = "\n".join(source.split("\n")[docstring_lines:])
     return [about, *(part.strip() for part in re.split(pattern, rest, flags=re.MULTILINE))]

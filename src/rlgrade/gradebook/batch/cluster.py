@@ -1,4 +1,4 @@
-"""The same jobs on a Dask cluster. A job carries its files, and a worker uses its own copy of the course."""
+"""Grading on a Dask cluster. A job carries the submission's files, and a worker uses its own copy of the course."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,12 +19,14 @@ _choose = cache(choose)
 
 @contextmanager
 def cluster_pool(address: str, project: Project, backend: Backend | None, say: Callable[[str], None]) -> Iterator[Pool]:
-    terms = project.name, fingerprint(project), backend
-    with cluster_workers(address, partial(why_unfit, *terms), say) as workers:
-        yield Pool(workers.executor, workers.width, partial(grade_here, *terms))
+    """Yield a pool that grades on the Dask cluster at `address`, once all its workers are found fit."""
+    requirements = project.name, fingerprint(project), backend
+    with cluster_workers(address, partial(why_unfit, *requirements), say) as workers:
+        yield Pool(workers.executor, workers.width, partial(grade_here, *requirements))
 
 
 def why_unfit(name: str, wanted: dict[str, str], backend: Backend | None) -> str | None:
+    """Return why this machine cannot grade the project `name` with the `wanted` fingerprint, or None if it can."""
     try:
         ours = fingerprint(Project(default_course(), name))
         _choose(backend)
@@ -42,6 +44,7 @@ def grade_here(
     learner_name: str,
     submission: Submission,
 ) -> Result:
+    """Grade one submission on a cluster's worker, with the seed and limits of the grader that was `sent`."""
     if reason := why_unfit(name, wanted, backend):  # A worker can join after the first look.
         raise GraderError(f"A worker was refused. {reason}")
     project = Project(default_course(), name)

@@ -6,27 +6,24 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rlbase.files import write_zip
-from rlgrade.course import MODEL
+from rlbase.formats import printable
 from rlgrade.gradebook import store
-from rlgrade.gradebook.batch.changes import cause_of_change, changes
+from rlgrade.gradebook.batch.changes import GradingInputs, changes, why_outdated
+from rlgrade.gradebook.batch.pending import PendingSubmission, read_hand_in
 from rlgrade.gradebook.batch.pools import Pool
 from rlgrade.gradebook.class_rows import require_parts
 from rlgrade.gradebook.pages import Pages
 from rlgrade.grading.grader import Grader
-from rlgrade.intake import Refused, Submission, read_submission
 from rlgrade.intake.download import HandIn
-from rlgrade.results import Result, Rubric
-
-# What the download says, which can change without a new verdict.
-LABELS = {"name", "lms", "lms_id", "lms_name", "feedback_name", "notes", "warnings", "files", "left_out", "has_code"}
+from rlgrade.results import Result, Rubric, learner_label
 
 
 @dataclass
 class ClassRun:
-    """With `same_seed`, a result from another seed than the grader's does not stand. Nor does one of `regrade`.
+    """Grades a class into the folder `out`, keeping the stored results that still stand.
 
-    `repairs` collects a line for each stored file that was damaged and has been made again.
+    The learners in `regrade` are graded again in any case, and with `same_seed` so are those whose result came from
+    another seed. `repairs` collects a line for each stored file that was damaged and has been made again.
     """
 
     grader: Grader
@@ -38,81 +35,83 @@ class ClassRun:
     repairs: list[str] = field(default_factory=list)
 
     def results(self, learners: dict[str, HandIn], pool: Pool) -> Iterator[tuple[Result, bool]]:
-        """Each result once it is stored, and whether it is new. Only the submissions in progress are in memory."""
-        running: dict[Future[Result], Result] = {}
+        """Yield each result once it is stored, and whether it is new. Only submissions in progress are in memory."""
+        running: dict[Future[Result], PendingSubmission] = {}
         for learner, hand_in in learners.items():
-            draft, submission = self._read(learner, hand_in)
-            old = self._stored(draft)
-            if submission:
-                self._keep_files(draft, submission)
-            can_stand = learner not in self.regrade and (submission or draft.status == "refused")
-            if old and can_stand and not cause_of_change(old, draft, self.same_seed):
-                yield self._keep(old, draft), False
-            elif submission:
-                running[pool.submit(self.grader, learner, draft.name, submission)] = draft
+            pending = read_hand_in(self.grader, learner, hand_in)
+            old = self._stored(pending)
+            if pending.submission:
+                store.keep_files(self.out, learner, pending.labels.files, pending.submission.handed_in)
+            if old and self._still_stands(old, pending):
+                yield self._keep(old, pending), False
+            elif pending.submission:
+                future = pool.submit(self.grader, learner, pending.labels.name, pending.submission)
+                running[future] = pending
                 while running and len(running) > pool.width():
                     yield from self._finished(running)
             else:
-                yield self._replace(draft), True
+                yield self._replace(self._without_running(pending)), True
         while running:
             yield from self._finished(running)
 
-    def _stored(self, draft: Result) -> Result | None:
-        """The learner's stored result. A damaged one is set aside, so that they are graded again."""
+    def _stored(self, pending: PendingSubmission) -> Result | None:
+        """Return the learner's stored result. A damaged one is set aside, so that they are graded again."""
         with suppress(store.Damaged):
-            old = store.load_result(self.out, draft.learner)
-            if old and old.grader == draft.grader:  # Another grader's result is replaced anyway.
+            old = store.load_result(self.out, pending.learner)
+            if old and old.grader == self.grader.description:  # Another grader's result is replaced anyway.
                 settings = self.grader.project.settings
                 require_parts(self.out, old, settings.criteria, len(settings.stages))
             return old
-        kept = store.set_aside(self.out, draft.learner)
-        self.repairs.append(
-            f"The result of {draft.label} was damaged. It is kept as {kept}, and they were graded again."
-        )
+        kept = store.set_aside(self.out, pending.learner)
+        who = learner_label(pending.labels.name, pending.labels.lms, pending.labels.lms_id)
+        self.repairs.append(f"The result of {who} was damaged. It is kept as {kept}, and they were graded again.")
         return None
 
-    def _keep_files(self, draft: Result, submission: Submission) -> None:
-        try:
-            store.load_files(self.out, draft)
-        except store.Damaged:
-            write_zip(store.kept_files(self.out, draft.learner, draft.files), submission.handed_in)
+    def _still_stands(self, old: Result, pending: PendingSubmission) -> bool:
+        """Return whether a stored result can be kept in place of grading the submission."""
+        if pending.learner in self.regrade or pending.read_error is not None:
+            return False
+        inputs = GradingInputs(
+            files=pending.labels.files,
+            refusal=None if pending.refusal is None else printable(pending.refusal),  # As a result stores it.
+            grader=self.grader.description,
+            sandbox=self.grader.sandbox.backend,
+            seed=self.grader.seed,
+        )
+        return why_outdated(old, inputs, self.same_seed) is None
 
-    def _read(self, learner: str, hand_in: HandIn) -> tuple[Result, Submission | None]:
-        """A result with all that is known before anything runs, which is final if there is nothing to run."""
-        grader, submission = self.grader, None
-        labels: dict[str, object] = {"lms": hand_in.system, "lms_id": hand_in.lms_id, "notes": hand_in.notes}
-        labels |= {"lms_name": hand_in.lms_name, "feedback_name": hand_in.feedback_name}
-        try:
-            submission = read_submission(hand_in.root, grader.project, grader.limits)
-            draft = grader.error(learner, hand_in.name, "It has not been run.")
-            labels["notes"] = [*hand_in.notes, *submission.notes, *submission.problems]
-            labels["warnings"] = submission.warnings
-            labels["has_code"] = MODEL in submission.files
-            labels |= {"files": submission.digests(), "left_out": dict(sorted(submission.left_out.items()))}
-        except Refused as cause:
-            draft = grader.refusal(learner, hand_in.name, str(cause))
-        except Exception as cause:  # No file may stop the batch.
-            draft = grader.error(learner, hand_in.name, f"The submission could not be read: {cause}")
-        return Result.model_validate(draft.model_dump() | labels), submission
+    def _without_running(self, pending: PendingSubmission) -> Result:
+        """Return the result of a submission that was refused or could not be read."""
+        if pending.refusal is not None:
+            result = self.grader.refusal(pending.learner, pending.labels.name, pending.refusal)
+        else:
+            problem = f"The submission could not be read: {pending.read_error}"
+            result = self.grader.error(pending.learner, pending.labels.name, problem)
+        return pending.labels.put_on(result)
 
-    def _finished(self, running: dict[Future[Result], Result]) -> Iterator[tuple[Result, bool]]:
+    def _finished(self, running: dict[Future[Result], PendingSubmission]) -> Iterator[tuple[Result, bool]]:
+        """Wait until a job ends. Take each finished one out of `running`, and store and yield its result."""
         for future in wait(running, return_when=FIRST_COMPLETED).done:
-            draft = running.pop(future)
+            pending = running.pop(future)
             try:
                 result = future.result()
             except CancelledError:
                 raise
             except Exception as cause:  # Only a cluster's job raises.
-                result = self.grader.error(draft.learner, draft.name, str(cause))
-            yield self._replace(_labelled(result, draft)), True
+                result = self.grader.error(pending.learner, pending.labels.name, str(cause))
+            yield self._replace(pending.labels.put_on(result)), True
 
-    def _keep(self, old: Result, draft: Result) -> Result:
-        if (result := _labelled(old, draft)) != old or not self.pages.learner_page(self.out, old.learner).exists():
+    def _keep(self, old: Result, pending: PendingSubmission) -> Result:
+        """Return a stored result with the new labels. It is written again if they differ or its page is gone."""
+        result = pending.labels.put_on(old)
+        if result != old or not self.pages.learner_page(self.out, old.learner).exists():
             self._save(result)
         return result
 
     def _replace(self, result: Result) -> Result:
-        if (old := store.load_result(self.out, result.learner)) and old.status != "error":
+        """Store a new result with what changed since the last one, which goes into the learner's history."""
+        old = store.load_result(self.out, result.learner)
+        if old and old.status != "error":
             store.retire(self.out, old)
         if result.status != "error" and (earlier := store.last_retired(self.out, result.learner)):
             other_cause = "the instructor asked for it" if result.learner in self.regrade else "the grader had failed"
@@ -126,7 +125,3 @@ class ClassRun:
             with suppress(store.Damaged):  # A damaged review, which is reported with the class page.
                 self.pages.write_learner(self.out, result, self.rubric)
             store.save_result(self.out, result)
-
-
-def _labelled(result: Result, draft: Result) -> Result:
-    return result.model_copy(update=draft.model_dump(include=LABELS))

@@ -1,4 +1,4 @@
-"""`rlgrade export`."""
+"""`rlgrade export`: writing a graded folder's points and feedback in the forms that an LMS imports."""
 
 from pathlib import Path
 
@@ -48,7 +48,8 @@ def export(
         if problems:
             raise UsageError("\n".join(["Nothing was exported, because a grade would be missing or wrong.", *problems]))
         tables, lines = _tables(batch, rows, scheme_of(batch.rubric), title or batch.title, worksheet, grade_column)
-        names, folder = feedback_names(batch, rows, worksheet), out / "export"
+        names = feedback_names(batch, rows, worksheet)
+        folder = out / "export"
         store.save_batch(out, batch)
         pages = Pages(course)
         pages.write_all(out, batch)
@@ -67,14 +68,17 @@ def export(
 
 
 def _finished_batch(out: Path) -> Batch:
-    if not (batch := store.load_batch(out)).finished:
+    batch = store.load_batch(out)
+    if not batch.finished:
         raise UsageError(f"Grading into {out} has not finished, so grades could be missing or old. Run `grade` again.")
     return batch
 
 
 def _about_points(project: Project, batch: Batch) -> list[str]:
+    """Return the lines that tell the instructor how the points were worked out."""
     assert batch.rubric
-    options, by_verdict = batch.point_options, bool(batch.rubric.per_verdict)
+    options = batch.point_options
+    by_verdict = bool(batch.rubric.per_verdict)
     lines = [f"Points are out of {number(batch.rubric.out_of)}{', by verdict' if by_verdict else ''}."]
     if options.scheme == "verdicts" and not options.per_verdict and "points" not in project.settings.model_fields_set:
         lines.append(RELEASED_SCHEME)
@@ -87,10 +91,12 @@ def _about_points(project: Project, batch: Batch) -> list[str]:
 def _tables(
     batch: Batch, rows: list[Result], scheme: Scheme, title: str, worksheet: Path | None, grade_column: str | None
 ) -> tuple[dict[str, str | None], list[str]]:
-    """Each spreadsheet by its name, or None where it does not apply, and what to tell the instructor."""
+    """Return each spreadsheet by its name, or None where it does not apply, and what to tell the instructor."""
     canvas, not_in_canvas = canvas_csv(batch, rows, scheme, title)
     brightspace, not_in_brightspace = brightspace_csv(batch, rows, scheme, title)
-    moodle, lines, notices = None, [], _notices(batch, rows, scheme)
+    moodle = None
+    lines = []
+    notices = _notices(batch, rows, scheme)
     notices["Not in canvas.csv, for lack of a Canvas user id"] = not_in_canvas
     notices["Not in brightspace.csv, for lack of an id in the roster"] = not_in_brightspace
     if canvas:
@@ -117,6 +123,7 @@ def _tables(
 
 
 def _notices(batch: Batch, rows: list[Result], scheme: Scheme) -> dict[str, list[str]]:
+    """Return the learners whose grades need the instructor's attention, under each reason."""
     return {
         "Blank and without feedback, because the grader failed": [r.label for r in rows if r.status == "error"],
         "Blank, because nothing was handed in": [person.name for person in batch.absent],

@@ -3,26 +3,28 @@
 import re
 from pathlib import Path
 
-from rlgrade.gradebook.export.moodle import WORKSHEET_TITLES, credited_rows
+from rlgrade.gradebook.export.moodle import WORKSHEET_TITLES, matched_rows
 from rlgrade.intake.spreadsheet import read_spreadsheet
 from rlgrade.results import Batch, Result
 
 
 def feedback_names(batch: Batch, results: list[Result], worksheet: Path | None) -> dict[str, list[str]]:
-    """For each learner, the names of their report. A team's has one for each member."""
+    """Return for each learner the paths of their report in the zip. A team has one for each member."""
     names: dict[str, list[str]] = {result.learner: [] for result in results}
     if worksheet:
-        for credit in credited_rows(batch, results, read_spreadsheet(worksheet, WORKSHEET_TITLES)):
-            names[credit.result.learner].append(_in_moodle(credit.name, credit.participant))
+        for match in matched_rows(batch, results, read_spreadsheet(worksheet, WORKSHEET_TITLES)):
+            names[match.result.learner].append(_in_moodle(match.name, match.participant))
     else:
         for result in results:
             names[result.learner] = _without_worksheet(batch, result)
     for result in results:
-        names[result.learner] = names[result.learner] or [result.feedback_name or f"{result.learner}.html"]
+        if not names[result.learner]:
+            names[result.learner] = [result.feedback_name or f"{result.learner}.html"]
     return names
 
 
 def _without_worksheet(batch: Batch, result: Result) -> list[str]:
+    """Return the paths of a Moodle learner's report, from the roster or the download. Others have none."""
     if result.lms != "Moodle":
         return []
     if any(person.team for person in batch.roster):
@@ -32,6 +34,6 @@ def _without_worksheet(batch: Batch, result: Result) -> list[str]:
 
 
 def _in_moodle(name: str, participant: str) -> str:
-    """Moodle reads the participant's id after the first underscore."""
+    """Return the path that Moodle hands to a participant. It reads their id after the first underscore."""
     safe_name = re.sub(r"[_/\\]", " ", name).strip(". ") or "Participant"
     return f"{safe_name}_{participant}_assignsubmission_file_/feedback.html"

@@ -9,14 +9,16 @@ __all__ = ["brightspace_csv", "canvas_csv", "moodle_csv"]
 
 
 def canvas_csv(batch: Batch, results: list[Result], scale: Scheme, title: str) -> tuple[str | None, list[str]]:
-    """The file, or None if this is no Canvas class, and the names of those who lack an id for it."""
+    """Return the CSV for Canvas, or None if this is no Canvas class, and the learners who lack an id for it."""
     people = {person.learner: person for person in batch.roster}
+    has_its_roster = any({"sis user id", "sis login id"} & person.ids.keys() for person in batch.roster)
     rows, without = [], []
     for result in results:
         person = people.get(result.learner) or Person(name=result.name)
         # An anonymous download's ids are not the ones that an import needs.
         own_id = result.lms_id if result.lms == "Canvas" and not result.learner.startswith("anon_") else ""
-        if user_id := own_id or (person.ids.get("id", "") if _is_canvas(batch) else ""):
+        roster_id = person.ids.get("id", "") if has_its_roster else ""
+        if user_id := own_id or roster_id:
             sis = [person.ids.get(column, "") for column in ("sis user id", "sis login id")]
             rows.append([result.name, user_id, *sis, person.section, number(scale.total(result))])
         else:
@@ -28,7 +30,10 @@ def canvas_csv(batch: Batch, results: list[Result], scale: Scheme, title: str) -
 
 
 def brightspace_csv(batch: Batch, results: list[Result], scale: Scheme, title: str) -> tuple[str | None, list[str]]:
-    """As `canvas_csv`. A download lacks the ids that an import needs, so they come from the roster."""
+    """Return the CSV for Brightspace, or None if it would have no rows, and the learners who lack an id for it.
+
+    A download lacks the ids that an import needs, so they come from the roster.
+    """
     has_its_roster = any("orgdefinedid" in person.ids for person in batch.roster)
     if not has_its_roster and not any(result.lms == "Brightspace" for result in results):
         return None, []
@@ -41,8 +46,5 @@ def brightspace_csv(batch: Batch, results: list[Result], scale: Scheme, title: s
         else:
             without.append(result.label)
     header = ["OrgDefinedId", "Username", f"{title} Points Grade", "End-of-Line Indicator"]
-    return csv_text([header, *rows]) if rows else None, without
-
-
-def _is_canvas(batch: Batch) -> bool:
-    return any({"sis user id", "sis login id"} & person.ids.keys() for person in batch.roster)
+    text = csv_text([header, *rows]) if rows else None
+    return text, without

@@ -6,10 +6,10 @@ from rlbase.errors import UsageError
 from rlbase.formats import explain
 from rlgrade.course import Points, Project
 from rlgrade.gradebook.points.rubric import parse_weights
-from rlgrade.gradebook.points.score import Scale, number
+from rlgrade.gradebook.points.score import number
 from rlgrade.results import PointOptions
 
-__all__ = ["Scale", "number", "overridden", "point_options"]
+__all__ = ["number", "overridden", "point_options"]
 
 
 def point_options(
@@ -20,8 +20,12 @@ def point_options(
     itemised: bool = False,
     before: PointOptions | None = None,
 ) -> PointOptions:
-    """The weights and the switch to itemised points are kept from `before`. --points and --out-of are not."""
-    before, wants_items = before or PointOptions(), itemised or weights is not None
+    """Return the options that these flags ask for. Raises UsageError if they conflict.
+
+    The weights and the switch to itemised points are kept from `before`. --points and --out-of are not.
+    """
+    before = before or PointOptions()
+    wants_items = itemised or weights is not None
     if points is not None and wants_items:
         raise UsageError("--points gives points by verdict, so it cannot go with --weights or --itemised.")
     return PointOptions(
@@ -33,7 +37,7 @@ def point_options(
 
 
 def overridden(points: Points, text: str | None) -> Points:
-    """`text` is as in "accept=10,revise=4"."""
+    """Return `points` with the values in `text`, such as "accept=10,revise=4". Raises UsageError for bad ones."""
     pairs = [pair.partition("=") for pair in (text or "").split(",") if pair.strip()]
     try:
         points = Points.model_validate(points.model_dump() | {name.strip(): value for name, _, value in pairs})

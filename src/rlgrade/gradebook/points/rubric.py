@@ -62,7 +62,7 @@ def build_rubric(project: Project, options: PointOptions) -> Rubric:
 
 
 def current_rubric(course: Path, batch: Batch) -> Rubric | None:
-    """The rubric with the project's weights as they are now, or the stored one if `course` lacks that project."""
+    """Return the rubric with the project's current weights, or the stored one if `course` lacks that project."""
     if batch.project in project_names(course):
         project = Project(course, batch.project)
         if project.settings.criteria.keys() == batch.criteria.keys():
@@ -71,7 +71,7 @@ def current_rubric(course: Path, batch: Batch) -> Rubric | None:
 
 
 def _points_per_verdict(settings: Settings, options: PointOptions) -> dict[str, float] | None:
-    """What each verdict is worth, or None if points are itemised."""
+    """Return what each verdict is worth, or None if points are itemised."""
     if options.per_verdict:
         return options.per_verdict
     has_table = "points" in settings.model_fields_set
@@ -81,6 +81,7 @@ def _points_per_verdict(settings: Settings, options: PointOptions) -> dict[str, 
 
 
 def _require_known(settings: Settings, weights: dict[str, float]) -> None:
+    """Raise UsageError if a weight is for something that the project does not have."""
     stages = [f"stage{number}" for number in range(1, len(settings.stages) + 1)]
     criteria = [name.lower() for name, criterion in settings.criteria.items() if criterion.task or criterion.claims]
     known = [*_default_totals(settings), *stages, *criteria]
@@ -100,6 +101,7 @@ def _default_totals(settings: Settings) -> dict[str, float]:
 
 
 def _criterion_worth(settings: Settings, name: str, totals: dict[str, float]) -> CriterionWorth:
+    """Return a criterion's points when all tasks, and all claims, share their group's total equally."""
     criterion = settings.criteria[name]
     task_count = sum(one.task for one in settings.criteria.values())
     claim_count = sum(len(one.claims) for one in settings.criteria.values())
@@ -112,6 +114,7 @@ def _criterion_worth(settings: Settings, name: str, totals: dict[str, float]) ->
 
 
 def _rescaled(worth: CriterionWorth, points: float) -> CriterionWorth:
+    """Return `worth` scaled to add up to `points`, in the same proportions."""
     factor = points / worth.points
     evidence = None if worth.evidence is None else factor * worth.evidence
     claims = {claim: factor * value for claim, value in worth.claims.items()}
@@ -119,7 +122,7 @@ def _rescaled(worth: CriterionWorth, points: float) -> CriterionWorth:
 
 
 def _functions_of_stage(project: Project, stage: int) -> dict[str, list[str]]:
-    """The names of each function's checks. What the template already provides earns nothing, so it is left out."""
+    """Return each function's check ids. What the template already provides earns nothing, so it is left out."""
     provided = workbook.template_names(project, MODEL)
     functions: dict[str, list[str]] = {}
     for check in stage_checks(project, stage):

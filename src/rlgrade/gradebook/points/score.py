@@ -29,14 +29,17 @@ class Part:
 
     @property
     def earned(self) -> float:
+        """The points that its items earned."""
         return sum(item.earned for item in self.items)
 
     @property
     def possible(self) -> float:
+        """The most that its items can earn."""
         return sum(item.possible for item in self.items)
 
     @property
     def provisional(self) -> float:
+        """The earned points that rest on explanations which no reviewer has read."""
         return sum(item.earned for item in self.items if item.provisional)
 
     @property
@@ -47,7 +50,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Score:
-    """`stages` is by "stage1" and so on, and is empty where points go by verdict."""
+    """One learner's points. `stages` is keyed by "stage1" and so on, and is empty where points go by verdict."""
 
     stages: dict[str, Part]
     criteria: dict[str, Part]
@@ -55,30 +58,34 @@ class Score:
 
     @property
     def parts(self) -> list[Part]:
+        """The stages, and then the criteria."""
         return [*self.stages.values(), *self.criteria.values()]
 
     @property
     def earned(self) -> float:
+        """The learner's total, out of `out_of`."""
         return sum(part.earned for part in self.parts)
 
     @property
     def provisional(self) -> float:
+        """The part of the total that rests on explanations which no reviewer has read."""
         return sum(part.provisional for part in self.parts)
 
 
 @dataclass(frozen=True)
-class Scale:
-    """Points by verdict. `out_of` is what accept on all of the `criteria` comes to."""
+class VerdictScheme:
+    """Points by verdict alone. `criteria` is their number, and accept on all of them comes to `out_of`."""
 
     points: Points
     criteria: int
     out_of: float
 
     def of(self, verdict: str) -> float:
+        """Return the scaled points that one criterion earns with this verdict."""
         return float(getattr(self.points, verdict)) * self.out_of / (self.points.accept * self.criteria)
 
     def score(self, result: Result) -> Score | None:
-        """None for a failure of the grader, which is no zero."""
+        """Return a result's points, or None if the grader failed, which must not count as a zero."""
         if not result.criteria:
             return None
         criteria = {}
@@ -88,19 +95,20 @@ class Scale:
         return Score({}, criteria, self.out_of)
 
     def total(self, result: Result) -> float | None:
+        """Return a result's total, or None if the grader failed."""
         score = self.score(result)
         return score.earned if score else None
 
 
 @dataclass(frozen=True)
-class Itemised:
+class ItemisedScheme:
     """Points for each function, each criterion's evidence and each claim, scaled to `out_of`."""
 
     rubric: Rubric
     out_of: float
 
     def score(self, result: Result) -> Score | None:
-        """None for a failure of the grader, which is no zero."""
+        """Return a result's points, or None if the grader failed, which must not count as a zero."""
         if result.status == "error":
             return None
         outcomes = {stage.stage: stage for stage in result.stages}
@@ -112,6 +120,7 @@ class Itemised:
         return Score(stages, criteria, self.out_of)
 
     def total(self, result: Result) -> float | None:
+        """Return a result's total, or None if the grader failed."""
         score = self.score(result)
         return score.earned if score else None
 
@@ -121,23 +130,23 @@ class Itemised:
         return Part(part.title, items)
 
     def _criterion_part(self, name: str, result: Result) -> Part:
-        worth, criterion = self.rubric.criteria[name], result.criteria[name]
+        """Return a criterion's unscaled items: its evidence, its claims, and any change by a reviewer."""
+        worth = self.rubric.criteria[name]
+        criterion = result.criteria[name]
         items = []
         if worth.evidence is not None:
-            items.append(
-                _all_or_nothing(EVIDENCE, worth.evidence, "" if criterion.evidence_holds else "missing or wrong")
-            )
+            reason = "" if criterion.evidence_holds else "missing or wrong"
+            items.append(_all_or_nothing(EVIDENCE, worth.evidence, reason))
         lacking_support = self._lacking_support(worth, criterion, result)
         for claim, points in worth.claims.items():
-            item = _all_or_nothing(
-                claim, points, lacking_support if claim in criterion.claims_held else "missing or wrong"
-            )
+            reason = lacking_support if claim in criterion.claims_held else "missing or wrong"
+            item = _all_or_nothing(claim, points, reason)
             items.append(replace(item, provisional=bool(item.earned) and not criterion.reviewed))
         part = Part(worth.title, items)
         return _with_reviewers_share(part, _decided_share(part, criterion))
 
     def _lacking_support(self, worth: CriterionWorth, criterion: CriterionResult, result: Result) -> str:
-        """Why a right claim of this criterion does not count yet, or "" if it does."""
+        """Return why a right claim of this criterion does not count yet, or "" if it does."""
         if worth.evidence is not None:
             return "" if criterion.evidence_holds else f"{WAITING} this criterion's evidence holds"
         passed = [stage.status == "pass" for stage in result.stages]
@@ -150,35 +159,36 @@ class Itemised:
         return "" if any(passed) or not self.rubric.stages else f"{WAITING} a stage passes"
 
 
-Scheme = Scale | Itemised
+Scheme = VerdictScheme | ItemisedScheme
 
 
 def scheme_of(rubric: Rubric) -> Scheme:
-    """The way of scoring that a rubric asks for."""
+    """Return the way of scoring that a rubric asks for."""
     if rubric.per_verdict:
-        return Scale(Points(**rubric.per_verdict), len(rubric.criteria), rubric.out_of)
-    return Itemised(rubric, rubric.out_of)
+        return VerdictScheme(Points(**rubric.per_verdict), len(rubric.criteria), rubric.out_of)
+    return ItemisedScheme(rubric, rubric.out_of)
 
 
 def is_provisional(result: Result, scheme: Scheme | None) -> bool:
-    """Whether an accept, or any of the points, rest on explanations that no reviewer has read."""
-    score = scheme and scheme.score(result)
+    """Return whether an accept, or any of the points, rest on explanations that no reviewer has read."""
+    score = scheme.score(result) if scheme else None
     return result.provisional or bool(score and score.provisional)
 
 
 def number(value: float | None) -> str:
-    """Points as they are shown: to two places at most, and empty for None."""
+    """Format points for showing: to two places at most, and "" for None."""
     if value is None:
         return ""
     return f"{round(value, 2) + 0.0:.2f}".rstrip("0").removesuffix(".")  # Adding 0.0 turns -0.0 into 0.0.
 
 
 def _all_or_nothing(name: str, points: float, reason: str) -> Item:
+    """Return an item that earns all its points, or none if there is a `reason`."""
     return Item(name, 0.0 if reason else points, points, reason)
 
 
 def _stage_part(stage: int, worth: StageWorth, outcome: StageResult | None) -> Part:
-    """Each function has an equal share, which it earns by passing all of its checks."""
+    """Return a stage's unscaled items. Each function has an equal share, which it earns by passing its checks."""
     items = []
     functions = worth.functions or {worth.title: []}
     for function, checks in functions.items():
@@ -187,21 +197,24 @@ def _stage_part(stage: int, worth: StageWorth, outcome: StageResult | None) -> P
 
 
 def _shortfall(outcome: StageResult | None, checks: list[str]) -> str:
-    """Why a function with these checks earns nothing, or "" if it passed."""
+    """Return why a function with these checks earns nothing, or "" if it passed."""
     if outcome is None:
         return "not run"
     # A stored result can be older than some of the checks, and is judged by those that it ran.
-    statuses = [outcome.checks[check] for check in checks if check in outcome.checks] or [outcome.status]
+    statuses = [outcome.checks[check] for check in checks if check in outcome.checks]
+    if not statuses:
+        statuses = [outcome.status]
     status = next((status for status in statuses if status != "pass"), "")
     return "failed" if status == "fail" else status.replace("_", " ")
 
 
 def _typed_share(criterion: CriterionResult) -> float | None:
+    """Return the share of the points that a reviewer typed in, or None if they did not or it has lapsed."""
     return criterion.decision.share if criterion.decision and criterion.reviewed else None
 
 
 def _decided_share(part: Part, criterion: CriterionResult) -> float | None:
-    """The share of a criterion's points that its reviewer gave, or None if the machine's points stand."""
+    """Return the share of a criterion's points that its reviewer gave, or None if the machine's points stand."""
     if (typed := _typed_share(criterion)) is not None:
         return typed
     if not criterion.overridden or not part.possible:

@@ -15,7 +15,8 @@ from rlgrade.intake import Submission
 from rlgrade.notebooks.magics import UNPARSABLE
 from rlgrade.results import Result, Rubric
 
-MAX_FILES, MAX_SHOWN_KB = 12, 100
+MAX_FILES = 12
+MAX_SHOWN_KB = 100
 
 
 @dataclass
@@ -28,16 +29,19 @@ class Listing:
 
 
 def stylesheet() -> Markup:
+    """Return the CSS that colours the listings."""
     return Markup(HtmlFormatter().get_style_defs(".highlight"))  # type: ignore[no-untyped-call]
 
 
 def listings(submission: Submission, result: Result, rubric: Rubric, criterion: str) -> list[Listing]:
-    """The failed functions of the stages that a criterion rests on, its task, and then each file."""
-    sources, worth = _sources(submission), rubric.criteria[criterion]
+    """Return the code to show for a criterion: its stages' failed functions, its task, and then each whole file."""
+    sources = _sources(submission)
+    worth = rubric.criteria[criterion]
     marked = _lines_in_findings(submission, result, criterion, sources)
     wanted = [(function, MODEL, True) for function in _failed_functions(result, rubric, worth.stage)]
     if worth.evidence is not None:
-        wanted.append((criterion, ASSESSMENT, not wanted and not result.criteria[criterion].evidence_holds))
+        task_is_at_fault = not wanted and not result.criteria[criterion].evidence_holds
+        wanted.append((criterion, ASSESSMENT, task_is_at_fault))
     found = []
     for function, usual_file, is_at_fault in wanted:
         for file in sorted(sources, key=lambda name: name != usual_file):
@@ -54,10 +58,11 @@ def listings(submission: Submission, result: Result, rubric: Rubric, criterion: 
 
 
 def _sources(submission: Submission) -> dict[str, str]:
-    """The graded Python files as text, the model and the assessment first."""
+    """Return the graded Python files as text, the model and the assessment first."""
     stand_ins = set(submission.origins.values()) - {MODEL, ASSESSMENT}
     names = [name for name in submission.files if name.endswith(".py") and name not in stand_ins]
     names.sort(key=lambda name: (name != MODEL, name != ASSESSMENT, name))
+    # This text is only shown. The cut may split a character, and a file in a wrong encoding should still be readable.
     texts = {
         name: submission.files[name][: MAX_SHOWN_KB * 1024].decode("utf-8-sig", "replace") for name in names[:MAX_FILES]
     }
@@ -70,6 +75,7 @@ def _title(submission: Submission, file: str) -> str:
 
 
 def _failed_functions(result: Result, rubric: Rubric, last_stage: int) -> list[str]:
+    """Return the names of the functions that failed a check in stages 1 to `last_stage`."""
     failed = []
     for stage, worth in zip(result.stages[:last_stage], rubric.stages, strict=False):
         for label, checks in worth.functions.items():
@@ -81,7 +87,7 @@ def _failed_functions(result: Result, rubric: Rubric, last_stage: int) -> list[s
 def _lines_in_findings(
     submission: Submission, result: Result, criterion: str, sources: dict[str, str]
 ) -> dict[str, set[int]]:
-    """For each file, the lines at which the learner's code raised an exception."""
+    """Return for each file, the lines at which the learner's code raised an exception."""
     in_files = {in_notebook: in_file for in_file, in_notebook in submission.places.items()}
     marked: dict[str, set[int]] = {file: set() for file in sources}
     for finding in result.criteria[criterion].findings:
@@ -93,7 +99,7 @@ def _lines_in_findings(
 
 
 def _definition(source: str, name: str) -> range | None:
-    """The lines of the last top-level function or class of that name."""
+    """Return the lines of the last top-level function or class of that name."""
     with suppress(*UNPARSABLE):
         for node in reversed(ast.parse(source).body):
             if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name == name:
@@ -103,7 +109,7 @@ def _definition(source: str, name: str) -> range | None:
 
 
 def _html(source: str, lines: range, marked: set[int]) -> Markup:
-    """Pygments escapes the code, so it stays text."""
+    """Return some lines highlighted and numbered, with those in `marked` emphasised. Pygments escapes the code."""
     code = "\n".join(source.split("\n")[lines.start - 1 : lines.stop - 1])
     emphasised = [line - lines.start + 1 for line in marked if line in lines]
     formatter = HtmlFormatter(linenos="inline", linenostart=lines.start, hl_lines=emphasised)

@@ -37,7 +37,10 @@ def require_current(
 def read_decision(
     form: Mapping[str, str], name: str, machine: CriterionResult, worth: float, reviewer: str
 ) -> Decision:
-    """`worth` is the most points that this criterion can get. Raises UsageError with what to correct."""
+    """Return the decision in a posted form. Raises UsageError with what to correct.
+
+    `worth` is the most points that this criterion can get.
+    """
     verdict: Any = form.get("verdict")
     if verdict not in get_args(Verdict):
         raise UsageError("Choose a verdict.")
@@ -60,12 +63,13 @@ def read_decision(
 
 
 def repeats(decision: Decision, earlier: list[Decision]) -> bool:
-    """Whether the latest decision already says the same."""
+    """Return whether the latest decision already says the same."""
     substance = {"verdict", "comment", "evidence", "share"}
     return bool(earlier) and earlier[-1].model_dump(include=substance) == decision.model_dump(include=substance)
 
 
 def _share(typed: str, worth: float) -> float | None:
+    """Return typed points as a share of `worth`, or None for an empty field. Raises UsageError for bad ones."""
     if not typed:
         return None
     problem = UsageError(f"The points are a number from 0 to {number(worth)}, or empty to go by the verdict.")

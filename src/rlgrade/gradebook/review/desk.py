@@ -23,8 +23,11 @@ from rlgrade.results import Decision, Result, Rubric, Summary
 
 
 @dataclass
-class Desk:
-    """One reviewer's view of a graded folder. With `accepts_only`, it stops at provisional or flagged work alone."""
+class ReviewSession:
+    """One reviewer's work on a graded folder: showing pages, storing decisions and finding what is next.
+
+    With `accepts_only`, the review stops only at provisional or flagged work. In the methods, `name` is a criterion's.
+    """
 
     project: Project
     out: Path
@@ -37,32 +40,46 @@ class Desk:
         self.pages = Pages(self.project.course)
 
     def rubric(self) -> Rubric:
-        """The one that the folder's pages show, which an export can change while the review goes on."""
+        """Return the rubric that the folder's pages show. It is read each time, because an export can change it."""
         batch = store.load_batch(self.out)
         return batch.rubric or build_rubric(self.project, batch.point_options)
 
     def rows(self) -> list[Result]:
-        """The whole class. A learner is read again only when a grader or a reviewer has written their files."""
-        rows, batch = [], store.load_batch(self.out)
+        """Return a summary of each learner, sorted by name. Only those whose files changed are read again."""
+        batch = store.load_batch(self.out)
+        rows = []
         for learner in class_rows.expected_learners(self.out):
             files = [store.result_file(self.out, learner), store.review_file(self.out, learner)]
-            stamp = [(status.st_ino, status.st_mtime_ns) for file in files if file.exists() and (status := file.stat())]
-            if self._rows.get(learner, [None])[0] != stamp:
+            statuses = [file.stat() for file in files if file.exists()]
+            stamp = [(status.st_ino, status.st_mtime_ns) for status in statuses]
+            cached_stamp, row = self._rows.get(learner, (None, None))
+            if row is None or cached_stamp != stamp:
                 try:
                     row = class_rows.read_learner(self.out, batch, learner, Summary)
                 except store.Damaged as damage:
                     row = class_rows.damaged_row(batch, learner, str(damage))
                 self._rows[learner] = stamp, row
-            rows.append(self._rows[learner][1])
+            rows.append(row)
         return sorted(rows, key=lambda row: (row.name.casefold(), row.learner))
 
     def stored(self, learner: str) -> Result:
-        """The machine's result, or an error that names the cause if the learner's files are damaged."""
-        row = next((row for row in self.rows() if row.learner == learner), None) or abort(404)
-        return row if row.status == "error" else store.load_result(self.out, learner) or abort(404)
+        """Return the machine's result, or an error result that names the cause if the learner's files are damaged."""
+        row = next((row for row in self.rows() if row.learner == learner), None)
+        if row is None:
+            abort(404)
+        if row.status == "error":
+            return row
+        result = store.load_result(self.out, learner)
+        if result is None:
+            abort(404)
+        return result
 
     def page(self, name: str, learner: str, **shown: Any) -> str:
-        settings, stored, rubric, rows = self.project.settings, self.stored(learner), self.rubric(), self.rows()
+        """Return the HTML for one learner's criterion. `shown` overrides what the template is given by default."""
+        settings = self.project.settings
+        stored = self.stored(learner)
+        rubric = self.rubric()
+        rows = self.rows()
         notes = (self.project.course / settings.reviewer_notes).read_text("utf-8") if settings.reviewer_notes else ""
         can_rerun = settings.criteria[name].task and stored.status == "graded"
         result = stored if stored.status == "error" else store.with_decisions(self.out, stored)
@@ -92,9 +109,13 @@ class Desk:
         """Store the posted decision and write the pages again. Raises UsageError, and then stores nothing."""
         form: Mapping[str, str] = request.form
         with store.writing(self.out):
-            result, rubric, earlier = self.stored(learner), self.rubric(), self._decisions(name, learner)
+            result = self.stored(learner)
+            rubric = self.rubric()
+            earlier = self._decisions(name, learner)
             decisions.require_current(form, result.criteria.get(name), earlier, self.reviewer)
-            score = scheme_of(rubric).score(result) or abort(404)
+            score = scheme_of(rubric).score(result)
+            if score is None:
+                abort(404)
             decision = decisions.read_decision(
                 form, name, result.criteria[name], score.criteria[name].possible, self.reviewer
             )
@@ -102,16 +123,18 @@ class Desk:
                 return
             store.add_decision(self.out, learner, decision)
             self.pages.write_learner(self.out, result, rubric)
-            self.pages.write_rows(
-                self.out, store.load_batch(self.out).model_copy(update={"rubric": rubric}), self.rows()
-            )
+            batch = store.load_batch(self.out).model_copy(update={"rubric": rubric})
+            self.pages.write_rows(self.out, batch, self.rows())
 
     def awaits(self, name: str, row: Result) -> bool:
-        """Whether the review should stop at this learner's criterion."""
+        """Return whether the review should stop at this learner's criterion."""
         return (name, row.learner) in self._waiting([row], self.rubric())
 
     def after(self, name: str, learner: str) -> tuple[str, str]:
-        """The next place that awaits a decision: down the class, then on to the next criterion."""
+        """Return the next (criterion, learner) that awaits a decision, or this one if no other does.
+
+        The review goes down the class, then on to the next criterion, and from the end back to the start.
+        """
         rows = self.rows()
         waiting = self._waiting(rows, self.rubric())
         places = [(criterion, row.learner) for criterion in self.project.settings.criteria for row in rows]
@@ -119,6 +142,7 @@ class Desk:
         return next((place for place in places[here + 1 :] + places[:here] if place in waiting), (name, learner))
 
     def run_again(self, name: str, learner: str) -> rerun.Rerun:
+        """Run a learner's task in the sandbox, under the conditions in the posted form."""
         if not self.project.settings.criteria[name].task:
             abort(404)
         changes = rerun.parse(self.project, name, request.form.to_dict())
@@ -126,7 +150,9 @@ class Desk:
         return rerun.rerun(grader, submission, name, changes)
 
     def _waiting(self, rows: list[Result], rubric: Rubric) -> set[tuple[str, str]]:
-        waiting, scheme = set(), scheme_of(rubric)
+        """Return each (criterion, learner) that awaits a decision."""
+        scheme = scheme_of(rubric)
+        waiting = set()
         for row in rows:
             score = scheme.score(row)
             for name, criterion in row.criteria.items():
@@ -140,7 +166,7 @@ class Desk:
         return [decision for decision in store.load_review(self.out, learner).decisions if decision.criterion == name]
 
     def _code(self, name: str, result: Result, rubric: Rubric) -> tuple[list[code.Listing], str]:
-        """The code to show, or why there is none."""
+        """Return the code to show and "", or no code and why it cannot be read."""
         if result.status != "graded":
             return [], ""
         try:

@@ -22,22 +22,29 @@ from rlgrade.results import Finding
 
 @dataclass
 class Rerun:
+    """What running a task again showed, for the reviewer's page."""
+
     findings: list[Finding] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
 
 
 def suggested(project: Project, name: str) -> dict[str, str]:
-    """What a reviewer may change in this task, each with an example."""
+    """Return the conditions that a reviewer may change in this task, each with an example as it would be typed."""
     conditions = project.checks("inputs").Inputs().changed_conditions[name]
-    allowed = reruns.Changes.model_fields if (reruns := project.optional_checks("reruns")) else {}
+    reruns = project.optional_checks("reruns")
+    allowed = reruns.Changes.model_fields if reruns else {}
     return {key: json.dumps(value).strip("[]") for key, value in conditions.items() if key in allowed}
 
 
 def parse(project: Project, name: str, typed: dict[str, str]) -> Conditions:
-    """An empty field keeps the learner's own value. A list needs no brackets."""
+    """Return the conditions that a reviewer typed. Raises UsageError with what to correct.
+
+    An empty field keeps the learner's own value. A list needs no brackets.
+    """
     changes: Conditions = {}
-    if not (examples := suggested(project, name)):
+    examples = suggested(project, name)
+    if not examples:
         return changes
     for key, example in examples.items():
         if parts := typed.get(key, "").strip("[]() ").replace(",", " ").split():
@@ -60,14 +67,15 @@ def rerun(grader: Grader, submission: Submission, name: str, changes: Conditions
 
 
 def _attempt(grader: Grader, submission: Submission, name: str, changes: Conditions) -> tuple[Rerun, set[Hashable]]:
-    sheet = Recomputation(submitted=False)
+    """Run the task once. Also returns the accidents on the way, which `with_retries` looks into."""
+    recomputation = Recomputation(submitted=False)
     with grader.running(submission) as run:
         run.seconds = grader.project.settings.task_seconds
         experiment = Experiment(run, name, grader.project.checks(f"tasks.{name}"))
         try:
             conditions = experiment.conditions(read_table(submission.files, name)) | changes
-            experiment.recompute(sheet, conditions, experiment.perform(conditions))
+            experiment.recompute(recomputation, conditions, experiment.perform(conditions))
         except Failure as failure:
-            sheet.failures.append(failure)
-    findings = [failure.finding() for failure in sheet.failures]
-    return Rerun(findings, sheet.all_tables(), sheet.charts), run.session.accidents
+            recomputation.failures.append(failure)
+    findings = [failure.finding() for failure in recomputation.failures]
+    return Rerun(findings, recomputation.all_tables(), recomputation.charts), run.session.accidents
