@@ -30,6 +30,7 @@ from rlbase.files import write_zip
 from rlbase.sandbox.backends import why_unusable
 from rlgrade.course import Project
 from rlgrade.gradebook import commands, store
+from rlgrade.grading.dependencies import parsed
 from rlgrade.grading.fingerprint import fingerprint
 
 SLEEPER = {"a/report.md": REPORT, "b/my_model.py": "import time\ntime.sleep(50)\n"}
@@ -88,8 +89,9 @@ def test_a_change_to_the_checks_grades_again_and_one_to_the_points_does_not(tmp_
     edit(project.folder / "project.toml", "[criteria.limits]", "[weights]\nstages = 50\n[criteria.limits]")
     assert again(project=project) == "" and "0 of 110 points" in (tmp_path / "out/reports/a.html").read_text("utf-8")
     for file in (project.folder / "checks/runs.py", project.reference / "answers.toml"):
-        file.write_text(file.read_text("utf-8") + "\n", "utf-8")
+        file.write_text(file.read_text("utf-8") + "\nADDED = 1\n", "utf-8")  # Layout alone is no change to code.
         fingerprint.cache_clear()
+        parsed.cache_clear()
         assert again(project=project) == "abc"
 
 
