@@ -21,11 +21,12 @@ MAX_EVIDENCE_FINDINGS = 4
 
 
 class Untouched(Missing):
-    """There is nothing to inspect."""
+    """The learner has not started on a criterion, so there is nothing to inspect."""
 
 
 @contextmanager
 def noting(failures: list[Failure]) -> Iterator[None]:
+    """Add a Failure from the block to `failures`, and go on after the block."""
     try:
         yield
     except Failure as failure:
@@ -34,7 +35,7 @@ def noting(failures: list[Failure]) -> Iterator[None]:
 
 @dataclass
 class Assessor:
-    """Without the answer `key` this is the learner's preview, which gives readiness and never a verdict."""
+    """Judges a submission's criteria. Without the answer `key`, it is a preview, which gives only readiness."""
 
     project: Project
     files: Files
@@ -43,7 +44,7 @@ class Assessor:
     key: dict[str, Any] | None
 
     def judge(self, name: str, earlier: Failure | None = None) -> CriterionResult:
-        """`earlier` is why the preview could not make this task's evidence."""
+        """Return one criterion's result. `earlier` is why the preview could not make this task's evidence."""
         criterion = self.project.settings.criteria[name]
         result, failures = CriterionResult(title=criterion.title, verdict="revise"), []
         if earlier:
@@ -58,7 +59,10 @@ class Assessor:
             failures += claim_failures
         if result.evidence_holds and failures:
             result.notes.append(f"The evidence holds. What is left is in {REPORT}.")
-        if not criterion.task and all(isinstance(failure, Missing) for failure in failures):
+        if not criterion.task and not criterion.claims:
+            untouched = all(stage.status == "not_implemented" for stage in self.stages[: criterion.stage])
+            failures = [Untouched("No function is written yet.")] if untouched else []
+        elif not criterion.task and all(isinstance(failure, Missing) for failure in failures):
             untouched = not any(claims.has_words(claim.explanation) for claim in result.claims)
             failures = [Untouched(f"{REPORT} says nothing on this yet.")] if untouched else failures
         if not criterion.task and not untouched:
@@ -72,7 +76,7 @@ class Assessor:
         return result
 
     def plan(self, name: str) -> tuple[Experiment, dict[str, Any], Conditions]:
-        """A task that is ready to run, its table of the protocol and its conditions."""
+        """Return a task's experiment, protocol table and conditions. Raises Failure unless it is ready to run."""
         if ASSESSMENT not in self.files:
             raise Untouched(f"The submission has no {ASSESSMENT}. Correct code alone is not evidence.")
         if isinstance(self._written, Failure):
@@ -159,7 +163,9 @@ class Assessor:
 
     def _verdict(self, failures: list[Failure], untouched: bool) -> Verdict | Readiness:
         if self.key is not None:
-            return "not_demonstrated" if untouched else "revise" if failures else "accept"
+            if untouched:
+                return "not_demonstrated"
+            return "revise" if failures else "accept"
         if not failures:
             return "ready"
         return "incomplete" if all(isinstance(failure, Missing) for failure in failures) else "inconsistent"

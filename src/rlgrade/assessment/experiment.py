@@ -20,14 +20,14 @@ Conditions = dict[str, Any]
 
 @dataclass
 class Experiment:
-    """`task` is the project's module for it, with `Plan`, `Evidence`, `FIXED`, `recompute` and maybe `challenge`."""
+    """A task to run. `task` is its module, with `Plan`, `Evidence`, `FIXED`, `recompute` and maybe `challenge`."""
 
     run: Run[Any]
     name: str
     task: Any
 
     def conditions(self, table: dict[str, Any]) -> Conditions:
-        """What the brief fixes, with what the learner declared."""
+        """Return the task's conditions: what the brief fixes, with what the learner declared in `table`."""
         prediction = table.get("prediction")
         if not isinstance(prediction, str) or not has_words(prediction):
             raise Missing(f"[{self.name}] in {PROTOCOL} has no prediction. Write a sentence: a wrong one is free.")
@@ -46,9 +46,11 @@ class Experiment:
         return self.run.probe_again("task", call, name=self.name, conditions=conditions, fault=fault)
 
     def perform(self, conditions: Conditions, fault: str | None = None) -> Any:
+        """Run the learner's function, and return its evidence as the task's `Evidence`."""
         return self.read(self.produce(conditions, fault)["evidence"].plain())
 
     def read(self, raw: Any) -> Any:
+        """Return JSON data as the task's `Evidence`. Raises Failure if it has another shape."""
         try:
             return self.task.Evidence.model_validate(raw)
         except ValidationError as error:
@@ -56,10 +58,12 @@ class Experiment:
             raise Failure(f"The evidence is incomplete: {explain(error, 'evidence')}.", hint=hint) from None
 
     def environment(self) -> dict[str, str]:
+        """Return the versions of Python and of the libraries in the worker."""
         seen = self.run.probe_again("environment", "reading library versions")
         return {key: seen[key].text() for key in seen["names"].texts()}
 
     def recompute(self, sheet: Recomputation, conditions: Conditions, evidence: Any) -> None:
+        """Have the project work out the evidence's figures again, and note on `sheet` where they differ."""
         with np.errstate(all="ignore"):
             self.task.recompute(self.run, sheet, conditions, evidence)
 
@@ -75,19 +79,20 @@ class Experiment:
                 summary = f"Running {ASSESSMENT} again does not give what {EVIDENCE} holds, at {found[0]}."
                 hint = f"Every draw needs a declared seed, and only the preview should write {EVIDENCE}."
                 raise Failure(summary, stored=found[1], again=found[2], hint=hint)
-            self._insist("When run again", conditions, fresh)
+            self._require_sound("When run again", conditions, fresh)
             notes.append(
                 f"The evidence was made in another environment than the re-run ({'; '.join(others)}), and differs "
                 f"from it at {found[0]}. So sampled values were compared by distribution, and both fit."
             )
         changed = conditions | self.run.inputs.changed_conditions[self.name]
-        under_change = self._insist("Under changed conditions", changed)
+        under_change = self._require_sound("Under changed conditions", changed)
         if hasattr(self.task, "challenge"):
             with np.errstate(all="ignore"):
                 self.task.challenge(self, (conditions, fresh), (changed, under_change))
         return notes
 
-    def _insist(self, when: str, conditions: Conditions, evidence: Any = None) -> Any:
+    def _require_sound(self, when: str, conditions: Conditions, evidence: Any = None) -> Any:
+        """Return evidence for these conditions, made anew unless it is given. Raises Failure if it does not hold."""
         sheet = Recomputation(submitted=False)
         try:
             evidence = evidence or self.perform(conditions)

@@ -1,27 +1,33 @@
-"""`rlgrade audit`."""
+"""`rlgrade audit`: try every requirement on a project, and print a table of them."""
 
 import secrets
 import textwrap
 
+from rlbase.errors import UsageError
 from rlbase.formats import printable
 from rlgrade.audit import requirements
 from rlgrade.audit.bench import benches
+from rlgrade.audit.consistency import require_consistent
 from rlgrade.audit.mutants import mutants_are_caught
+from rlgrade.audit.requirements import Line
 from rlgrade.audit.variants import wrong_variants
 from rlgrade.course import Project
 
 
 def audit(project: Project, jobs: int, seeds: int, mutants: bool) -> int:
-    def progress(text: str) -> None:
-        print(f"{text}\n", end="", flush=True)  # In one piece, since threads share the terminal.
-
-    wrong = wrong_variants(project)
+    """Audit a whole project. Returns 1 if any line fails."""
+    require_consistent(project)
+    wrong, new_seeds = wrong_variants(project), [secrets.token_hex(4) for _ in range(seeds)]
     project.require(project.settings.libraries)
     with benches(project, jobs) as pool:
         lines = [
-            requirements.right_ones_pass(project, pool, progress),
+            requirements.right_ones_pass(project, pool, _progress),
             requirements.template_fails(project, pool),
-            requirements.wrong_ones_fail(project, pool, wrong, progress),
+            requirements.wrong_ones_fail(project, pool, wrong, _progress),
+        ]
+        if project.live_catalogue().specs:
+            lines.append(requirements.mistaken_forms_fail(project, new_seeds))
+        lines += [
             requirements.checks_can_fail(project, wrong),
             requirements.diagnoses_are_reached(project, wrong),
             requirements.hints_and_lessons_exist(project),
@@ -29,10 +35,32 @@ def audit(project: Project, jobs: int, seeds: int, mutants: bool) -> int:
             requirements.model_submission_is_accepted(project),
         ]
         if seeds:
-            drawn = [secrets.token_hex(4) for _ in range(seeds)]
-            lines.append(requirements.no_false_alarms(project, pool, drawn, progress))
+            lines.append(requirements.no_false_alarms(project, pool, new_seeds, _progress))
         if mutants:
-            lines.append(mutants_are_caught(project, pool, progress))
+            lines.append(mutants_are_caught(project, pool, _progress))
+    return _print_table(project, lines)
+
+
+def audit_some(project: Project, jobs: int, names: list[str]) -> int:
+    """Audit only the wrong solutions that have one of these names, checks, mistakes or stages, as in "stage2"."""
+    require_consistent(project)
+    wrong = {
+        name: variant
+        for name, variant in wrong_variants(project).items()
+        if {name, variant.check, variant.mistake, f"stage{variant.stage}"} & set(names)
+    }
+    if not wrong:
+        raise UsageError(f"No wrong solution has the name, check, mistake or stage {' or '.join(names)}.")
+    project.require(project.settings.libraries)
+    with benches(project, jobs) as pool:
+        return _print_table(project, [requirements.wrong_ones_fail(project, pool, wrong, _progress)])
+
+
+def _progress(text: str) -> None:
+    print(f"{text}\n", end="", flush=True)  # In one piece, since threads share the terminal.
+
+
+def _print_table(project: Project, lines: list[Line]) -> int:
     print(f"\nAudit of {project.name}")
     for line in lines:
         count = f"{line.total - len(line.problems)} of {line.total}"

@@ -2,13 +2,13 @@
 
 import ast
 import copy
-import tomllib
 from collections.abc import Iterator
 
 from rlgrade.audit.bench import Bench, Benches
 from rlgrade.audit.requirements import Line, Progress
-from rlgrade.audit.variants import first_stage_touched
+from rlgrade.audit.variants import functions_touched
 from rlgrade.course import MODEL, Project
+from rlgrade.course.loading import read_toml
 
 OPERATORS: dict[type[ast.AST], list[type[ast.AST]]] = {
     ast.Add: [ast.Sub],
@@ -31,7 +31,7 @@ OPERATORS: dict[type[ast.AST], list[type[ast.AST]]] = {
 
 
 def mutants(source: str) -> dict[str, str]:
-    """Each mutant's source, by a name that gives the function and the changed statement."""
+    """Return each mutant's source, by a name that gives the function and the changed statement."""
     found = {}
     for index, node in enumerate(ast.walk(ast.parse(source))):
         for replacement in _replacements(node):
@@ -44,12 +44,13 @@ def mutants(source: str) -> dict[str, str]:
 
 
 def mutants_are_caught(project: Project, benches: Benches, progress: Progress) -> Line:
+    """Require that each mutant fails a check, unless survivors.toml explains why it behaves as the solution does."""
     file = project.reference / "survivors.toml"
-    explained = tomllib.loads(file.read_text("utf-8-sig")) if file.is_file() else {}
+    explained = read_toml(file) if file.is_file() else {}
     sources = mutants((project.model_submission / MODEL).read_text("utf-8"))
 
     def examine(bench: Bench, name: str) -> str | None:
-        stuck = bench.use(sources[name]).first_not_passed(None, first_stage_touched(project, sources[name]))
+        stuck = bench.use(sources[name]).first_not_passed(None, only=functions_touched(project, sources[name]))
         progress(f"mutant {f'stage {stuck.stage}' if stuck else 'passes '}  {name}")
         if bool(stuck) == (name in explained):
             return f"{name} {'is caught, and listed in' if stuck else 'survives, and is not in'} survivors.toml"

@@ -10,7 +10,7 @@ FILLER = "asdfasdfasdf"
 
 
 def samples(project: Project) -> dict[str, Files]:
-    """From the worst to the best."""
+    """Return the files of five submissions, from the worst to the best."""
     return {
         "question-mark": {ASSESSMENT: b"?"},
         "junk": junk(project),
@@ -21,12 +21,12 @@ def samples(project: Project) -> dict[str, Files]:
 
 
 def complete(project: Project) -> Files:
-    """The model submission."""
+    """Return the model submission."""
     return {name: (project.model_submission / name).read_bytes() for name in project.files}
 
 
 def junk(project: Project) -> Files:
-    """Every function returns 0 and every explanation is filler, though each tick is right."""
+    """Return a submission whose functions return 0 and whose explanations are filler, though each tick is right."""
     templates = {name: (project.template / name).read_text("utf-8") for name in project.code_files}
     files = {name: text.replace("raise NotImplementedError", "return 0") for name, text in templates.items()}
     report = (project.model_submission / REPORT).read_text("utf-8")
@@ -37,7 +37,7 @@ def junk(project: Project) -> Files:
 
 
 def with_wrong_ticks(project: Project, count: int) -> str:
-    """The model report with a wrong option ticked in its first `count` claims that have options."""
+    """Return the model report with a wrong option ticked in its first `count` claims that have options."""
     report = (project.model_submission / REPORT).read_text("utf-8")
     claims = [section for section in read_sections(report).values() if len(section.options) > 1]
     for claim in claims[:count]:

@@ -64,6 +64,8 @@ def _without_course(arguments: list[str]) -> tuple[list[str], Path | None]:
     found, others = parser.parse_known_args(arguments)
     if found.course is None:
         return arguments, None
+    if others[:1] == ["new"]:  # It makes a course of any folder.
+        return others, found.course.resolve()
     from rlgrade.course import course_in
 
     return others, course_in(found.course)

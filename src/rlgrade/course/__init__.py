@@ -8,11 +8,11 @@ from rlgrade.course.project import (
     PROTOCOL,
     REPORT,
     SUBMISSION_FILES,
-    Mistake,
     Project,
     projects,
 )
 from rlgrade.course.settings import Criterion, Points, Settings, Stage, Weight
+from rlgrade.exercises.tables import Mistake
 
 __all__ = [
     "ASSESSMENT",

@@ -11,7 +11,10 @@ COURSE_VARIABLE = "RLGRADE_COURSE"
 
 
 def default_course() -> Path:
-    """The one that came with the engine. The handout's engine has none, and is used from inside its course."""
+    """Return the course that RLGRADE_COURSE names, or else the one that came with the engine.
+
+    The handout's engine comes with none, so the current folder and its parents are searched too.
+    """
     if named := os.environ.get(COURSE_VARIABLE):
         return course_in(Path(named))
     if course := next((place for place in _usual_places() if project_names(place)), None):
@@ -20,22 +23,25 @@ def default_course() -> Path:
 
 
 def course_in(folder: Path) -> Path:
+    """Return a course's full path. Raises UsageError if the folder holds no course."""
     if not project_names(folder):
         raise UsageError(f"{folder} is not a course: it has no projects/NAME/project.toml.")
     return folder.resolve()
 
 
 def project_names(course: Path) -> list[str]:
+    """Return the names of a course's projects, sorted."""
     return sorted(file.parent.name for file in course.glob("projects/*/project.toml"))
 
 
 def layers(course: Path) -> list[Path]:
-    """Where page templates and the workbook's text are looked for: the course, then the one with the engine."""
+    """Return the folders that hold page templates and the workbook's text: the course, then the built-in one."""
     stock = next((place for place in _usual_places() if (place / "handout" / "workbook.md").is_file()), course)
     return list(dict.fromkeys([course, stock]))
 
 
 def shared_file(course: Path, name: str) -> Path:
+    """Return the course's own file of this name, or else the built-in course's."""
     return next((layer / name for layer in layers(course) if (layer / name).is_file()), course / name)
 
 

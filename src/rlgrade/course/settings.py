@@ -15,23 +15,26 @@ Weight = Annotated[float, Field(ge=0, le=1_000_000)]
 
 
 class Stage(BaseModel):
-    """`libraries` are those of the project's that this stage cannot run without."""
+    """A step of a project. `module` in checks/ holds its hand-written checks, and `seconds` limits each call.
+
+    `libraries` are those of the project's that this stage cannot run without.
+    """
 
     model_config = ConfigDict(extra="forbid")
     title: str
-    module: str
-    seconds: float
+    module: str | None = None
+    seconds: float = 30
     libraries: tuple[str, ...] = ()
 
 
 class Criterion(BaseModel):
-    """It rests on stages 1 to `stage`. Without `task`, it is judged on its claims alone."""
+    """What gets a verdict. It rests on stages 1 to `stage`, on its claims, and with `task` on an experiment."""
 
     model_config = ConfigDict(extra="forbid")
     title: str
     stage: int = 0
     task: bool = True
-    claims: list[str]
+    claims: list[str] = []
 
 
 class Points(BaseModel):
@@ -44,6 +47,8 @@ class Points(BaseModel):
 
 
 class Settings(Versioned):
+    """A project.toml. One without criteria gets a single one, which rests on all of its stages."""
+
     model_config = ConfigDict(extra="forbid")
     title: str
     # Its place in the course. The first project is the default, where a command has one.
@@ -60,10 +65,25 @@ class Settings(Versioned):
     # Points are itemised by `weights`, unless the project has a table of `points` for each verdict.
     weights: dict[str, Weight] = Field(default_factory=dict)
     points: Points = Points()
-    task_seconds: float
+    task_seconds: float = 300
     limits: Limits = Limits()
-    stages: list[Stage]
-    criteria: dict[str, Criterion]
+    # Whether `rlgrade record` makes the template and the answer key from the model submission.
+    cut_template: bool = False
+    stages: list[Stage] = Field(min_length=1)
+    criteria: dict[str, Criterion] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _has_criteria_on_its_stages(self) -> Self:
+        if not self.criteria:
+            self.criteria = {"code": Criterion(title="Code", stage=len(self.stages), task=False)}
+        for name, criterion in self.criteria.items():
+            if not 0 <= criterion.stage <= len(self.stages):
+                raise ValueError(
+                    f"criteria.{name}.stage is {criterion.stage}, and the last stage is {len(self.stages)}"
+                )
+            if not (criterion.stage or criterion.task or criterion.claims):
+                raise ValueError(f"criteria.{name} has nothing to judge. Give it a stage, a task or claims")
+        return self
 
     @model_validator(mode="after")
     def _has_one_kind_of_points(self) -> Self:
@@ -74,7 +94,9 @@ class Settings(Versioned):
 
 @cache
 def read_project_settings(file: Path) -> Settings:
+    """Read a project.toml. Its brief is the project's README unless it names another."""
+    defaults = {"brief": f"projects/{file.parent.name}/README.md"}
     try:
-        return Settings.model_validate(tomllib.loads(file.read_text("utf-8-sig")))
+        return Settings.model_validate(defaults | tomllib.loads(file.read_text("utf-8-sig")))
     except ValueError as error:
         raise UsageError(f"{file}: {explain(error) if isinstance(error, ValidationError) else error}") from None

@@ -39,7 +39,7 @@ def write_autograder(project: Project, out: Path, points: Rubric | Points, secon
     }
     files = {name: text.encode() for name, text in texts.items()}
     patterns = [f"projects/{project.name}/{part}" for part in GRADING_PARTS]
-    patterns += [f"reference/{project.name}/{part}" for part in ("oracle", "answers.toml")]
+    patterns += [f"reference/{project.name}/{part}" for part in (project.oracle_path.name, "answers.toml")]
     patterns += [f"learner_template/{project.name}", "assessments/*.py"]
     files |= {f"course/{name}": content for name, content in course_files(project.course, patterns).items()}
     with temporary_folder() as scratch:

@@ -30,9 +30,13 @@ from rlgrade.results import CriterionResult, Finding, Result, overall
 
 
 def hidden_inputs(project: Project, seed: str) -> Any:
-    """Drawn through a hash, so that inputs shown in feedback say nothing of the seed."""
+    """Return the inputs for grading. They are drawn through a hash, so that feedback says nothing of the seed."""
     entropy = int.from_bytes(hashlib.sha256(f"{project.name} {seed}".encode()).digest())
-    return project.checks("inputs").Inputs(**project.oracle().hidden_inputs(np.random.default_rng(entropy)))
+    rng, oracle = np.random.default_rng(entropy), project.oracle()
+    values = oracle.hidden_inputs(rng) if hasattr(oracle, "hidden_inputs") else {}
+    if hasattr(project.inputs(), "cases"):
+        values = {"cases": int(rng.integers(1, 2**62))} | values
+    return project.inputs(**values)
 
 
 def now() -> str:

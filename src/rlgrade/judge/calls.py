@@ -1,26 +1,22 @@
-"""Comparing two calls, and requiring that one is refused."""
+"""For hand-written checks: comparing two replies, and requiring that a call is refused."""
 
 from typing import Any
 
-import numpy as np
-
+from rlgrade.exercises.compare import Comparer
 from rlgrade.judge.check import Run
-from rlgrade.judge.failure import Failure, Raised, differs
+from rlgrade.judge.failure import Failure, Raised
+from rlgrade.worker.values import plain_result
+
+UP_TO_ROUNDING = Comparer(absolute=1e-6, relative=0, allows_extra_keys=False)
 
 
 def same(one: Any, other: Any) -> bool:
-    """Whether two replies hold the same arrays, up to rounding."""
-    if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(same(one[key], other[key]) for key in one)
-    if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(same, one, other))
-    if isinstance(one, np.ndarray) and isinstance(other, np.ndarray):
-        return one.shape == other.shape and not differs(one, other, 1e-6).any()
-    return False
+    """Return whether two replies hold the same numbers, up to rounding."""
+    return UP_TO_ROUNDING.difference(plain_result(one), plain_result(other)) is None
 
 
 def require_value_error(run: Run[Any], name: str, call: str, reason: str, mistake: str, **arguments: Any) -> None:
-    """Through the project's probe `rejects`. It also needs the mistake `refused_by_assert`."""
+    """Raise a Failure unless the project's probe `rejects` sees a ValueError. It can name `refused_by_assert`."""
     try:
         refused = run.probe("rejects", call, name=name, **arguments)["raised"].flag()
     except Raised as other:

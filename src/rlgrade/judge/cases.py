@@ -1,8 +1,11 @@
-"""Holding a function of plain data against the oracle's table of cases, and against what known mistakes give."""
+"""Tables of cases, for courses that were written against `rlgrade.judge.cases`.
+
+Write a new project with `rlgrade.author`. Nothing in the engine or in the built-in course uses this module.
+"""
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -10,13 +13,14 @@ from typing import Any
 
 import numpy as np
 
+from rlgrade.exercises.compare import TOLERANCE as TOLERANCE
+from rlgrade.exercises.compare import Comparer
 from rlgrade.judge.check import Check, Run, Subject
 from rlgrade.judge.diagnosis import named
 from rlgrade.judge.failure import Failure, Raised, Unreadable, show
 from rlgrade.judge.probe_result import ProbeResult
 from rlgrade.judge.signs import sole
 
-TOLERANCE = 2e-5
 REFUSED, BROKEN = "raises ValueError", "raises another error"
 Arguments = dict[str, Any]
 Function = Callable[..., Any]
@@ -34,11 +38,13 @@ class Tables:
     forms: Mapping[str, Mapping[str, list[Function]]]
 
     def cases(self, function: str, seed: int) -> list[list[Any]]:
-        """Arguments are pairs, which keep their order in a recording."""
+        """Return [kind, arguments, result] for each case. Arguments are pairs, which keep their order."""
         found = self._examples(function, seed)
         return [[kind, list(given.items()), _outcome(self.right[function], given)] for kind, given in found]
 
     def mistaken(self, function: str, seed: int) -> dict[str, list[list[Any]]]:
+        """Return, for each form of each mistake, its result in every case."""
+
         def result(form: Function, given: Arguments) -> Any:
             with suppress(ArithmeticError, LookupError, TypeError), np.errstate(all="ignore"):
                 return _outcome(form, given)
@@ -52,7 +58,7 @@ class Tables:
 
 
 def slips(function: Function, **mistakes: tuple[str, ...] | str) -> dict[str, list[Function]]:
-    """The forms of each mistake, from a function whose first argument says which slip to make."""
+    """Return the forms of each mistake, from a function whose first argument says which slip to make."""
     listed = {name: (some,) if isinstance(some, str) else some for name, some in mistakes.items()}
     return {name: [partial(function, slip) for slip in some] for name, some in listed.items()}
 
@@ -65,15 +71,17 @@ def _outcome(function: Function, arguments: Arguments) -> Any:
 
 
 def described(function: str, arguments: Arguments) -> str:
+    """Return a call as a learner would type it."""
     return re.sub(r'"(b\'[^"]*)"', r"\1", f"{function}({show(arguments)})")
 
 
 def observe(run: Run[Any], function: str, arguments: Arguments) -> ProbeResult:
+    """Call the learner's function through the probe `call`."""
     return run.probe("call", described(function, arguments), function=function, arguments=arguments)
 
 
 def trusted(run: Run[Any], function: str, **arguments: Any) -> Any:
-    """What a function should give for a learner's own data, given in the contract's order.
+    """Return what a function should give for a learner's own data, given in the contract's order.
 
     Grading asks the oracle. No recording can hold that, so the preview asks their own, checked function.
     """
@@ -83,7 +91,7 @@ def trusted(run: Run[Any], function: str, **arguments: Any) -> Any:
 
 
 def require(run: Run[Any], subject: Subject, kind: str, *keys: str) -> None:
-    """The function gives the result, or these of its keys, for each case of a kind, and changes no argument."""
+    """Require the right result, or these of its keys, for each case of a kind, and that no argument changes."""
     function = subject.function
     chosen = [(dict(given), expected) for one, given, expected in cases_of(run, function) if one == kind]
     assert chosen, f"{function} has no case of the kind {kind!r}"
@@ -102,25 +110,15 @@ def require(run: Run[Any], subject: Subject, kind: str, *keys: str) -> None:
 
 
 def mismatch(got: Any, expected: Any, place: str = "") -> tuple[str, str, str] | None:
-    """The first place at which a result is not the expected one, and what each has there. Extra keys do no harm."""
-    if isinstance(expected, dict) and isinstance(got, dict):
-        if lacking := [key for key in expected if key not in got]:
-            return place, f"no key {lacking[0]!r}, only {show(list(got))}", _shown(expected)
-        return _first(mismatch(got[key], expected[key], f"{place}[{key!r}]") for key in expected)
-    if isinstance(expected, list) and isinstance(got, list) and len(got) == len(expected):
-        found = _first(mismatch(got[at], expected[at], f"{place}[{at}]") for at in range(len(got)))
-        short = len(got) <= 12 and not any(isinstance(item, list | dict) for item in expected)
-        return (place, _shown(got), _shown(expected)) if found and short else found
-    if isinstance(expected, float) and isinstance(got, int | float) and not abs(got) > 1e300:
-        if math.isclose(got, expected, rel_tol=TOLERANCE, abs_tol=TOLERANCE):
-            return None
-    elif got == expected:
+    """Return the first place at which a result is not the expected one, and what each has there."""
+    found = Comparer().difference(got, expected)
+    if found is None:
         return None
-    return place, _shown(got), _shown(expected)
+    return place + "".join(f"[{key!r}]" for key in found.keys), _shown(found.got), _shown(found.expected)
 
 
 def diagnose(run: Run[Any], check: Check, failure: Failure) -> Failure | None:
-    """The one mistake that gives what the function gives, in every case where neither of them breaks."""
+    """Name the one mistake that gives what the function gives, in every case where neither of them breaks."""
     function = check.subject.function
     table = cases_of(run, function)
     results = [result_of(run, function, dict(given)) for _, given, _ in table]
@@ -136,6 +134,7 @@ def diagnose(run: Run[Any], check: Check, failure: Failure) -> Failure | None:
 
 
 def cases_of(run: Run[Any], function: str) -> list[list[Any]]:
+    """Return the oracle's table for a function."""
     return list(run.ask("cases", function=function, seed=run.inputs.cases))
 
 
@@ -152,7 +151,7 @@ def _require_refusal(run: Run[Any], function: str, arguments: Arguments) -> None
 
 
 def result_of(run: Run[Any], function: str, arguments: Arguments) -> Any:
-    """What the function gives, or how it fails to."""
+    """Return what the function gives, or how it fails to."""
     try:
         return observe(run, function, arguments)["result"].plain()
     except (Raised, Unreadable) as error:
@@ -160,14 +159,10 @@ def result_of(run: Run[Any], function: str, arguments: Arguments) -> Any:
 
 
 def _is_broken(value: Any) -> bool:
-    """Many a mistaken formula divides by zero somewhere, which is an error in one style and NaN in another."""
+    """Return whether a result is an error or holds NaN. A division by zero is one or the other, by the style."""
     if isinstance(value, dict | list):
         return any(map(_is_broken, value.values() if isinstance(value, dict) else value))
     return bool(value == BROKEN) or (isinstance(value, float) and not math.isfinite(value))
-
-
-def _first(found: Iterable[tuple[str, str, str] | None]) -> tuple[str, str, str] | None:
-    return next(filter(None, found), None)
 
 
 def _shown(value: Any) -> str:

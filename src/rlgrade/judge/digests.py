@@ -1,73 +1,112 @@
 """Checks of a function that turns its arguments into a text which stands for them. They fix no way of doing so."""
 
+import math
+import random
 import re
+from itertools import zip_longest
 from typing import Any
 
-from rlgrade.judge.cases import Arguments, described, observe
+from rlgrade.exercises.edges import with_keys_reversed
 from rlgrade.judge.check import Run
 from rlgrade.judge.failure import Failure, show
 
+Arguments = dict[str, Any]
 LONG_BYTES = 300_000
+SHOWN_LENGTH = 2000
+# Enough to see nearly every character of base 64 in each place.
+SAMPLES = 400
 
 
 def require_repeatable(run: Run[Any], function: str, arguments: Arguments, mistake: str) -> None:
-    """It is a text, and the same one in a second call and in another process."""
-    seen = observe(run, function, arguments)
-    if not isinstance(first := seen["result"].plain(), str) or re.fullmatch(r"<\w+>", first):
-        raise Failure(f"{function} should return a str.", input=seen.call, got=show(first))
+    """Require a text, and the same one in a second call and in another process."""
+    call, sent = _described(function, arguments), _sendable(arguments)
+    seen = run.probe("call", call, function=function, arguments=sent)
+    first = seen["result"].plain()
+    if not isinstance(first, str) or re.fullmatch(r"<\w+>", first):
+        raise Failure(f"{function} should return a str.", input=call, got=show(first))
     if changed := seen["changed"].texts():
         summary = f"{function} changed its argument {' and '.join(changed)}."
-        raise Failure(summary, input=seen.call).named("argument_changed")
+        raise Failure(summary, input=call).named("argument_changed" if "argument_changed" in run.mistakes else None)
     for probe, where in (("call_each", "in a second call"), ("call_elsewhere", "in a new process")):
-        if (again := run.probe(probe, seen.call, function=function, calls=[arguments])[0].plain()) != first:
+        again = run.probe(probe, call, function=function, calls=[sent])[0].plain()
+        if again != first:
             summary = f"{function} gives another result {where}."
-            raise Failure(summary, input=seen.call, first=show(first), then=show(again)).named(mistake)
+            raise Failure(summary, input=call, first=show(first), then=show(again)).named(mistake)
 
 
 def require_blind_to_order(run: Run[Any], function: str, arguments: Arguments, mistake: str) -> None:
-    turned = {name: _backwards(value) for name, value in arguments.items()}
+    """Require the same text when every dict among the arguments lists its keys backwards."""
+    turned = {name: with_keys_reversed(value) for name, value in arguments.items()}
     one, other = _results(run, function, [arguments, turned])
     if one != other:
-        calls = {"input": described(function, arguments), "and": described(function, turned)}
+        calls = {"input": _described(function, arguments), "and": _described(function, turned)}
         raise Failure(f"{function} gives two results for equal dicts.", **calls).named(mistake)
 
 
 def require_apart(
     run: Run[Any], function: str, base: Arguments, mistake: str | None, *pairs: tuple[Arguments, Arguments]
 ) -> None:
-    """Each pair is two sets of changes to `base`, which must give two results."""
-    for changes in pairs:
-        one, other = _results(run, function, [base | change for change in changes])
+    """Require two different texts for each pair, which is two sets of changes to `base`."""
+    for changes, other_changes in pairs:
+        first, second = base | changes, base | other_changes
+        one, other = _results(run, function, [first, second])
         if one == other:
-            shown = [described("", part) for part in _differing(*(base | change for change in changes))]
-            shown = [text if len(text) < 2000 else f"{LONG_BYTES:,} bytes, of which one differs" for text in shown]
-            details = {"input": described(function, base), "with": shown[0], "or with": shown[1], "got": show(one)}
-            raise Failure(f"{function} gives one result for two different inputs.", **details).named(mistake)
+            details = {"with": _only_in(first, second), "or with": _only_in(second, first), "got": show(one)}
+            summary = f"{function} gives one result for two different inputs."
+            raise Failure(summary, input=_described(function, base), **details).named(mistake)
+
+
+def require_bits(run: Run[Any], function: str, base: Arguments, name: str, bits: int, mistake: str | None) -> None:
+    """Require room in the text for `bits` bits of the argument `name`, which is bytes.
+
+    The room is the number of characters that each place takes, over random values, multiplied together.
+    """
+    draws = random.Random(0)
+    calls = [base | {name: draws.randbytes(32)} for _ in range(SAMPLES)]
+    texts = [str(text) for text in _results(run, function, calls)]
+    room = sum(math.log2(len(set(place))) for place in zip_longest(*texts))
+    # A sample misses some characters of a large alphabet, so leave a margin.
+    if room < bits * 0.9:
+        raise Failure(
+            f"The result of {function} keeps too little of {name} to tell all inputs apart.",
+            input=f"{_described(function, base)}, with {SAMPLES} random values of {name}",
+            got=f"about {room:.0f} bits that change, as in {texts[0][:100]!r}",
+            expected=f"at least {bits} bits",
+        ).named(mistake)
 
 
 def long_bytes(name: str, place: int) -> tuple[Arguments, Arguments]:
-    """Two values of an argument that differ in one byte, far from either end."""
-    return {name: repr(b"w" * LONG_BYTES)}, {name: repr(b"w" * place + b"x" + b"w" * (LONG_BYTES - place - 1))}
+    """Return two values of an argument that differ in one byte, far from either end."""
+    return {name: b"w" * LONG_BYTES}, {name: b"w" * place + b"x" + b"w" * (LONG_BYTES - place - 1)}
 
 
-def _differing(one: Arguments, other: Arguments) -> list[Arguments]:
-    """Without what the two share, in the arguments and in the dicts among them."""
+def _only_in(ours: Arguments, theirs: Arguments) -> str:
+    """Describe what `ours` does not share with `theirs`, in the arguments and in the dicts among them."""
 
-    def own(ours: Arguments, theirs: Arguments) -> Arguments:
-        return {key: value for key, value in ours.items() if theirs.get(key, ...) != value}
+    def unshared(one: Arguments, other: Arguments) -> Arguments:
+        return {key: value for key, value in one.items() if key not in other or other[key] != value}
 
-    return [
-        {name: own(value, b[name]) if isinstance(value, dict) else value for name, value in own(a, b).items()}
-        for a, b in ((one, other), (other, one))
-    ]
+    parts = unshared(ours, theirs)
+    parts |= {name: unshared(value, theirs[name]) for name, value in parts.items() if isinstance(value, dict)}
+    text = _described("", parts)
+    return text if len(text) < SHOWN_LENGTH else f"{LONG_BYTES:,} bytes, of which one differs"
 
 
 def _results(run: Run[Any], function: str, calls: list[Arguments]) -> list[Any]:
-    seen = run.probe_again("call_each", described(function, calls[0])[:2000], function=function, calls=calls)
+    call = _described(function, calls[0])[:SHOWN_LENGTH]
+    seen = run.probe_again("call_each", call, function=function, calls=[_sendable(one) for one in calls])
     return [seen[index].plain() for index in range(len(calls))]
 
 
-def _backwards(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_backwards(item) for item in value]
-    return {key: _backwards(value[key]) for key in reversed(value)} if isinstance(value, dict) else value
+def _sendable(arguments: Arguments) -> Arguments:
+    """Replace bytes by their literal, which is how the probes `call` and `call_each` take them."""
+    return {name: _literal(value) if isinstance(value, bytes) else value for name, value in arguments.items()}
+
+
+def _literal(content: bytes) -> str:
+    # The probes look for b', and repr changes to double quotes for bytes that hold only single ones.
+    return repr(b'"' + content).replace('"', "", 1)
+
+
+def _described(function: str, arguments: Arguments) -> str:
+    return re.sub(r'"(b\'[^"]*)"', r"\1", f"{function}({show(arguments)})")

@@ -1,4 +1,4 @@
-"""How a judge says no."""
+"""The exceptions with which a check fails, and helpers for comparing and showing numbers."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -11,7 +11,7 @@ LABEL_WIDTH = 10
 
 
 class Failure(Exception):
-    """A one-line summary, and labelled details such as `input`, `got` and `expected`."""
+    """A failed check: a one-line summary, and labelled details such as `input`, `got` and `expected`."""
 
     mistake: str | None = None
 
@@ -20,11 +20,12 @@ class Failure(Exception):
         self.summary, self.details = summary, details
 
     def named(self, mistake: str | None) -> Self:
-        """`mistake` is an id in the project's mistakes.toml."""
+        """Set the id of the mistake behind this failure, and return the failure."""
         self.mistake = mistake
         return self
 
     def finding(self, check: str | None = None, **more: str | None) -> Finding:
+        """Return the text that a learner reads, with `more` after the failure's own details."""
         lines = [self.summary]
         for label, text in (self.details | more).items():
             if text:
@@ -49,10 +50,12 @@ class Unreadable(Failure):
 
 
 class WrongType(Failure):
-    pass
+    """A result has the right value in the wrong type, such as a float for an int."""
 
 
 class WrongShape(Failure):
+    """An array has another shape than the contract gives it."""
+
     def __init__(self, what: str, call: str, got: tuple[int, ...], expected: tuple[int, ...]) -> None:
         shown = [f"shape {shape}" if shape else "a single number" for shape in (got, expected)]
         super().__init__(f"{what} has the wrong shape.", input=call, got=shown[0], expected=shown[1])
@@ -60,11 +63,11 @@ class WrongShape(Failure):
 
 
 class TimedOut(Failure):
-    pass
+    """The learner's code ran past its time limit."""
 
 
 def show(value: Any) -> str:
-    """Numbers and arrays as a learner would type them, short enough for a line or two."""
+    """Return numbers and arrays as a learner would type them, short enough for a line or two."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, list | tuple):
@@ -81,11 +84,11 @@ def _argument(value: Any) -> str:
 
 
 def differs(got: Any, expected: Any, tolerance: Any) -> np.ndarray:
-    """Where two arrays are further apart than `tolerance`. NaN differs from everything."""
+    """Return where two arrays are further apart than `tolerance`. NaN differs from everything."""
     with np.errstate(invalid="ignore", over="ignore"):
         return np.asarray(~(np.abs(np.subtract(got, expected, dtype=float)) <= tolerance))
 
 
 def first(mask: np.ndarray | np.bool) -> tuple[int, ...] | None:
-    """The index of the first true entry."""
+    """Return the index of the first true entry, or None if there is none."""
     return tuple(map(int, np.unravel_index(mask.argmax(), mask.shape))) if mask.any() else None

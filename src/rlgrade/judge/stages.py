@@ -1,68 +1,78 @@
 """Running the checks of stages 1 to N."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, get_args
 
 import numpy as np
 
 from rlgrade.course import Project
-from rlgrade.judge.check import Check, Run, Subject
+from rlgrade.judge.check import Check, Run
+from rlgrade.judge.collection import all_checks, stage_checks
 from rlgrade.judge.diagnosis import diagnose, diagnosed, explained
 from rlgrade.judge.failure import Failure, Missing, TimedOut
 from rlgrade.judge.session import missing_import
 from rlgrade.results import Finding, StageResult, StageStatus
 
+__all__ = ["run_stages", "stage_checks", "unprovoked_names"]
 PRINTED_LINES = 3
 
 
-def stage_checks(project: Project, stage: int) -> list[Check]:
-    module = project.checks(project.settings.stages[stage - 1].module)
-    return [value for value in vars(module).values() if isinstance(value, Check)]
+def run_stages(
+    project: Project, run: Run[Any], last: int, first: int = 1, only: Collection[str] | None = None
+) -> Iterator[StageResult]:
+    """Yield the result of each stage from `first` to `last`, for all functions or for those in `only`.
 
-
-def run_stages(project: Project, run: Run[Any], last: int, first: int = 1) -> Iterator[StageResult]:
-    """A function's checks stop at its first failure, since later ones would mostly echo it."""
-    stages = list(enumerate(project.settings.stages[:last], start=1))[first - 1 :]
+    A function's checks stop at its first failure, since later ones would mostly echo it.
+    """
     try:
         written = set(run.session.load()["written"].texts())
         missing = missing_import(run.session)
     except Failure as failure:
         _require_library(project, failure)
-        skipped = Finding(message=f"Skipped, because {run.session.model} could not be imported.")
-        for number, stage in stages:
-            status: StageStatus = "not_implemented" if isinstance(failure, Missing) else "fail"
-            status, finding = (
-                (status, failure.finding()) if number == first or status != "fail" else ("skipped", skipped)
-            )
-            yield StageResult(stage=number, title=stage.title, status=status, findings=[finding])
+        yield from _not_imported(project, run, failure, range(first, last + 1))
         return
     if missing:
         _require_library(project, missing)
-    blocked: dict[Subject, str] = {}
-    for number, stage in stages:
+    blocked: dict[str, str] = {}
+    for number in range(first, last + 1):
+        stage = project.settings.stages[number - 1]
         project.require(stage.libraries)
         run.seconds = stage.seconds
         statuses: dict[str, StageStatus] = {}
         findings: dict[str, Finding] = {}
-        for check in stage_checks(project, number):
-            statuses[check.name], found = _attempt(project, check, run, written, blocked)
-            if found:
-                findings.setdefault(check.subject.label, found)
+        for check in stage_checks(project, number, run.answers.catalogue):
+            if only is None or check.subject.function in only:
+                statuses[check.name], found = _attempt(project, check, run, written, blocked)
+                if found:
+                    findings.setdefault(check.subject.label, found)
         run.forget()  # Large batches need not outlive their stage.
-        worst = next(status for status in get_args(StageStatus) if status in statuses.values())
+        worst = min(statuses.values(), key=get_args(StageStatus).index, default="pass")
         if missing and worst != "pass":
             summary = f"An import was passed over, so code that needs it cannot run. {missing.summary}"
-            findings[""], missing = Failure(summary, at=missing.details.get("at")).finding(), None
+            findings[""] = Failure(summary, at=missing.details.get("at")).finding()
+            missing = None
         yield StageResult(
             stage=number, title=stage.title, status=worst, findings=list(findings.values()), checks=statuses
         )
 
 
 def unprovoked_names(project: Project, run: Run[Any]) -> list[str]:
-    """Diagnose every check as if it had failed. A right solution should show no sign of any mistake."""
-    checks = [check for stage in range(len(project.settings.stages)) for check in stage_checks(project, stage + 1)]
-    found = [diagnose(project, run, check, Failure("")) for check in checks]
+    """Return the mistakes that are named when every check is diagnosed as if it had failed. Right code gets none."""
+    found = [diagnose(project, run, check, Failure("")) for check in all_checks(project, run.answers.catalogue)]
     return [str(failure.mistake) for failure in found if failure]
+
+
+def _not_imported(project: Project, run: Run[Any], failure: Failure, numbers: range) -> Iterator[StageResult]:
+    """Yield the results for a model that is missing or cannot be imported. An error is shown once."""
+    for number in numbers:
+        status: StageStatus = "not_implemented" if isinstance(failure, Missing) else "fail"
+        finding = failure.finding()
+        if status == "fail" and number != numbers[0]:
+            status = "skipped"
+            finding = Finding(message=f"Skipped, because {run.session.model} could not be imported.")
+        yield StageResult(
+            stage=number, title=project.settings.stages[number - 1].title, status=status, findings=[finding]
+        )
 
 
 def _require_library(project: Project, failure: Failure) -> None:
@@ -71,31 +81,33 @@ def _require_library(project: Project, failure: Failure) -> None:
 
 
 def _attempt(
-    project: Project, check: Check, run: Run[Any], written: set[str], blocked: dict[Subject, str]
+    project: Project, check: Check, run: Run[Any], written: set[str], blocked: dict[str, str]
 ) -> tuple[StageStatus, Finding | None]:
-    """`blocked` gives, for each subject that others cannot rely on, the root cause."""
-    subject = check.subject
+    """Run one check, unless it has to wait. `blocked` has the root cause for each subject that cannot be relied on."""
+    subject, label = check.subject, check.subject.label
     if subject.function not in written:
-        blocked[subject] = f"{subject.function} is not implemented"
-        return "not_implemented", Finding(message=f"{blocked[subject]}.", check=check.name)
-    if cause := next((blocked[need] for need in (subject, *subject.needs) if need in blocked), None):
-        blocked[subject] = cause
-        return "skipped", Finding(message=f"{subject.label} was skipped, because {cause}.", check=check.name)
+        blocked[label] = f"{subject.function} is not implemented"
+        return "not_implemented", Finding(message=f"{blocked[label]}.", check=check.name)
+    causes = [blocked[str(need)] for need in (subject, *subject.needs) if str(need) in blocked]
+    if causes:
+        blocked[label] = causes[0]
+        return "skipped", Finding(message=f"{label} was skipped, because {causes[0]}.", check=check.name)
     run.session.printed = ""
     try:
         with np.errstate(all="ignore"):
             check.judge(run)
     except Missing as stub:
-        blocked[subject] = stub.summary = f"{subject.label} is not implemented"
-        stub.summary += ": it reaches NotImplementedError."
+        blocked[label] = f"{label} is not implemented"
+        stub.summary = f"{blocked[label]}: it reaches NotImplementedError."
         return "not_implemented", stub.finding(check.name)
     except Failure as failure:
-        blocked[subject] = f"{subject.label} did not pass its checks"
+        blocked[label] = f"{label} did not pass its checks"
         printed = "\n".join(line[:200] for line in run.session.printed.splitlines()[-PRINTED_LINES:])
         clause = subject.if_slow if isinstance(failure, TimedOut) else check.clause
         more = {"contract": clause, "printed": printed}
-        if used := next((used for used in subject.may_use if used in blocked and used.function in written), None):
-            note = f"If it is built on {used.label}, put that right first: {blocked[used]}."
+        suspects = [used for used in map(str, subject.may_use) if used in blocked and used.partition("(")[0] in written]
+        if suspects:
+            note = f"If it is built on {suspects[0]}, put that right first: {blocked[suspects[0]]}."
             return "fail", failure.finding(check.name, **more, note=note)
-        return "fail", explained(project, diagnosed(project, run, check, failure), check, more)
+        return "fail", explained(project, run, diagnosed(project, run, check, failure), check, more)
     return "pass", None

@@ -28,6 +28,7 @@ WATCH_SECONDS = 0.05
 
 
 def start(project: Project) -> int:
+    """Copy the template and the workbook to the learner's folder, keeping any file that is there."""
     files = {file.name: file.read_bytes() for file in sorted(project.template.iterdir()) if file.is_file()}
     for name, content in (files | {workbook.WORKBOOK: workbook.generate(project).encode()}).items():
         target = project.workspace / name
@@ -37,6 +38,7 @@ def start(project: Project) -> int:
 
 
 def start_beside_notebook(project: Project, folder: Path) -> int:
+    """Copy the template's protocol and report beside a notebook, keeping any file that is there."""
     for name in (PROTOCOL, REPORT):
         if name in project.files and _create(folder / name, (project.template / name).read_bytes()):
             print(f"Created {(folder / name).resolve()}")
@@ -51,6 +53,7 @@ def check(
     watch: bool = False,
     spare: SpareWorker | None = None,
 ) -> int:
+    """Run the public checks up to `stage`, once or after every save."""
     file, last = implementation_file(project, implementation), _last_stage(project, stage)
     if report and (report.is_dir() or report.resolve() == file.resolve()):
         raise UsageError(f"--report {report} is a folder or the file being checked. Give a new file, such as out.json.")
@@ -68,7 +71,7 @@ def check(
 
 
 def session_for(project: Project, file: Path) -> Session:
-    """An unconfined worker for a user's own model or notebook."""
+    """Return a session with an unconfined worker for a user's own model or notebook."""
     if file.suffix.lower() != ".ipynb" and not is_export(project, file.name, file.read_bytes()):
         return Session(file.parent, project.probes, project.settings.limits, model=file.name)
     try:
@@ -79,11 +82,13 @@ def session_for(project: Project, file: Path) -> Session:
 
 
 def check_cells(project: Project, cells: Cells, stage: str) -> int:
+    """Run the public checks on the cells that a notebook's kernel has run."""
     session = _notebook_session(project, Path("notebook"), cells)
     return _check(project, session, _last_stage(project, stage), None, None)
 
 
 def assess(project: Project, submission: Path, task: str | None, cells: Cells | None = None) -> int:
+    """Make the evidence of one task or of all, and write the preview's page."""
     from rlgrade.gradebook.pages import Pages
     from rlgrade.learner.earlier_previews import with_earlier_tasks
 
@@ -101,6 +106,7 @@ def assess(project: Project, submission: Path, task: str | None, cells: Cells | 
 
 
 def pack(project: Project, folder: Path, out: Path | None, cells: Cells | None = None) -> int:
+    """Zip a submission, and print what is missing or stale in it."""
     from rlgrade.learner import earlier_previews, packing
 
     out = out or folder / f"{project.name}.zip"
@@ -125,7 +131,7 @@ def pack(project: Project, folder: Path, out: Path | None, cells: Cells | None =
 
 
 def verify_course(course: Path) -> int:
-    """A learner installs a later project's libraries when they reach it, so their absence fails nothing here."""
+    """Verify the set-up of every project. Only the first one's libraries have to be installed yet."""
     codes: list[int] = []
     for project in projects(course):
         print(f"\n{project.name}" if codes else project.name)
@@ -141,7 +147,7 @@ def verify_course(course: Path) -> int:
 
 
 def project_of(course: Path, submission: Path) -> Project:
-    """The one that a folder is named after, or else the one whose functions its code defines."""
+    """Return the project that a folder is named after, or else the one whose functions its code defines."""
     candidates = projects(course)
     if named := next((one for one in candidates if one.name == submission.resolve().name), None):
         return named
@@ -153,6 +159,7 @@ def project_of(course: Path, submission: Path) -> Project:
 
 
 def verify_setup(project: Project) -> int:
+    """Start a worker with the project's libraries, and check the brief's worked examples."""
     settings = project.settings
     project.require(settings.libraries)
     with Session(project.template, project.probes, settings.limits) as session:
@@ -173,13 +180,14 @@ def verify_setup(project: Project) -> int:
 
 
 def show(step: StageResult | CriterionResult) -> None:
+    """Print the result of a stage or of a criterion."""
     print(terminal.progress(step), flush=True)
 
 
 def _check(project: Project, session: Session, last: int, file: str | None, report: Path | None) -> int:
     stages = []
     with session:
-        for result in run_stages(project, Run(session, project.checks("inputs").Inputs(), Recorded(project)), last):
+        for result in run_stages(project, Run(session, project.inputs(), Recorded(project)), last):
             stages.append(result)
             show(result)
     if report:
@@ -203,7 +211,7 @@ def _notebook_session(project: Project, file: Path, cells: Cells) -> Session:
 
 
 def _watch(file: Path, once: Callable[[], int]) -> int:
-    """Until Ctrl-C. Polling works on every system, and on network drives."""
+    """Call `once` after every change to the learner's files, until Ctrl-C. Polling works on network drives too."""
 
     def state() -> dict[Path, tuple[int, int]]:
         found = {}
@@ -253,7 +261,7 @@ def _last_stage(project: Project, stage: str) -> int:
 
 
 def implementation_file(project: Project, choice: str | None) -> Path:
-    """A folder means its model, or its workbook if that is where the work is."""
+    """Return the file to check. For a folder, that is its model, or its workbook if the work is there."""
     if choice in ("starter", "solution"):
         return (project.template if choice == "starter" else project.model_submission) / MODEL
     file = Path(choice) if choice else project.workspace

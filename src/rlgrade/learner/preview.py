@@ -34,7 +34,10 @@ def preview(
     progress: Progress,
     cells: dict[str, str] | None = None,
 ) -> Result:
-    """Tasks other than `names` keep the evidence that they have. `cells` are those that a notebook's kernel has run."""
+    """Make the evidence of the criteria in `names`, write it to evidence.json, and judge how ready they are.
+
+    Other tasks keep the evidence that they have. `cells` are those that a notebook's kernel has run.
+    """
     advice = f"Give the folder that holds your work, or run `rlgrade start {project.name}`."
     lack = UsageError(f"{folder} has no {MODEL} and no notebook. {advice}")
     if cells is None and not any(any(folder.glob(pattern)) for pattern in ("*.py", "*.ipynb")):
@@ -62,7 +65,7 @@ def preview(
     with Session(folder if runs_in_place else dict(files), project.probes, settings.limits) as session:
         session.places = submission.places
         session.withheld = list(portability.foreign_packages(project, submission))
-        run = Run(session, project.checks("inputs").Inputs(), answers)
+        run = Run(session, project.inputs(), answers)
         assessor, criteria = Assessor(project, files, run, [], key=None), {}
         if last := max(settings.criteria[name].stage for name in names):
             for stage in run_stages(project, run, last):
@@ -98,12 +101,13 @@ def preview(
 
 
 def verify_brief(project: Project, run: Run[Any]) -> int:
-    """The number of worked examples that the project's `checks/brief.py` has confirmed."""
+    """Check the brief's worked examples with the project's `checks/brief.py`, and return how many there are."""
     brief = project.optional_checks("brief")
     return int(brief.verify(run, (project.course / project.settings.brief).read_text("utf-8"))) if brief else 0
 
 
 def make_entry(assessor: Assessor, name: str, folder: Path) -> Entry:
+    """Run one task, and return its evidence with what it was made from."""
     experiment, table, conditions = assessor.plan(name)
     seen = experiment.produce(conditions)
     used = sorted({MODEL, ASSESSMENT, *seen["files"].texts()} & assessor.files.keys())

@@ -1,1 +1,4 @@
-"""The half of the engine that runs beside a learner's code. It imports NumPy and the standard library only."""
+"""The half of the engine that runs beside a learner's code. It is copied into each worker's sandbox."""
+
+# The name under which a worker imports its project's probes.
+PROBES = "rlgrade_probes"

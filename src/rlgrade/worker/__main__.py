@@ -13,11 +13,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
-from rlgrade.worker import calls, processes, wire
+from rlgrade.worker import PROBES, processes, wire
 from rlgrade.worker.learner import Learner, Malformed
-from rlgrade.worker.tasks import environment, task
-
-PROBES = "rlgrade_probes"
+from rlgrade.worker.probes import find_probe
 
 
 def take_over_streams() -> tuple[IO[bytes], IO[bytes]]:
@@ -37,7 +35,7 @@ def take_over_streams() -> tuple[IO[bytes], IO[bytes]]:
 
 
 def listen(requests: IO[bytes], inbox: "queue.Queue[dict[str, Any]]") -> None:
-    """On a thread of its own, so that an endless loop does not outlive the grader."""
+    """Queue each request, and exit when the grader is gone. On its own thread, this ends an endless loop too."""
     with suppress(EOFError):
         while True:
             inbox.put(wire.read(requests))
@@ -45,6 +43,7 @@ def listen(requests: IO[bytes], inbox: "queue.Queue[dict[str, Any]]") -> None:
 
 
 def start(folder: str, copy_to: str | None, rlimits: dict[str, int]) -> Learner:
+    """Apply the resource limits, and enter the submission's folder, or a writable copy of it."""
     processes.prepare(sandboxed=bool(rlimits))
     if rlimits and sys.platform == "linux":  # macOS refuses a limit on data. The watchdog still holds it there.
         import resource
@@ -85,15 +84,17 @@ def load(learner: Learner, file: str, name: str, withheld: Sequence[str] = ()) -
 
 
 def outline(learner: Learner, file: str) -> dict[str, Any]:
+    """Return the names in a file that are more than stubs, without running it."""
     return {"written": [name for name, written in learner.outline(file).items() if written]}
 
 
 def answer(learner: Learner, probe: str, arguments: dict[str, Any]) -> bytes:
+    """Run one probe, and return the reply: what it saw, or the exception that stopped it."""
     learner.last_call = None
     try:
-        ours: dict[str, Any] = {"load": load, "outline": outline, "task": task, "environment": environment}
-        ours |= {one.__name__: one for one in (calls.call, calls.call_each, calls.call_elsewhere)}
-        seen = (getattr(sys.modules[PROBES], probe, None) or ours[probe])(learner, **arguments)
+        loaders: dict[str, Any] = {"load": load, "outline": outline}
+        function = loaders[probe] if probe in loaders else find_probe(probe)
+        seen = function(learner, **arguments)
         try:
             return wire.encode({"seen": seen})
         except ValueError as error:
@@ -103,6 +104,10 @@ def answer(learner: Learner, probe: str, arguments: dict[str, Any]) -> bytes:
 
 
 def main() -> None:
+    """Answer requests until the grader closes the pipe."""
+    os.environ.setdefault("MPLBACKEND", "Agg")
+    # A sandbox has no user's name for PyTorch to make this folder's name from.
+    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", os.environ["RLGRADE_SCRATCH"])
     gc.set_threshold(100_000)  # Importing and tracing make many small objects, and few of them become garbage.
     requests, replies = take_over_streams()
     inbox: queue.Queue[dict[str, Any]] = queue.Queue()

@@ -1,0 +1,1 @@
+"""Probes for projects that bring none."""
