@@ -54,7 +54,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy --platform win32 src/rlgrade/cli
 	$(BIN)/mypy src projects/launch.py assessments reference/*/demo_class.py benchmarks
-	for name in $(PROJECTS); do $(BIN)/mypy projects/$$name reference/$$name/oracle || exit; done
+	for name in $(PROJECTS); do $(BIN)/mypy projects/$$name reference/$$name/exercises || exit; done
 
 audit: torch
 	for name in $(PROJECTS); do $(BIN)/rlgrade audit $$name || exit; done

@@ -1,17 +1,11 @@
-"""The public inputs. Grading runs the same checks on other values."""
+"""The public inputs of the hand-written checks. Grading runs the same checks on other values."""
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
-
-from rlgrade.judge import check
+from rlgrade import author
 
 
-class Inputs(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    # The oracle makes each function's cases from this.
-    cases: int = 0
+class Inputs(author.Inputs):
     root: int = 2_000_000_007
     seed: int = 7
     # Not round counts, so that a rounded share shows here and not first in grading.
@@ -21,4 +15,4 @@ class Inputs(BaseModel):
     }
 
 
-Run = check.Run[Inputs]
+Run = author.Run[Inputs]

@@ -6,11 +6,11 @@ from itertools import combinations
 
 import numpy as np
 
-from rlgrade.judge.failure import Failure, first, show
+from rlgrade.author import Failure, Subject, first, show
 
 from .inputs import Run
-from .subjects import SEED
 
+SEED = Subject("episode_seed", if_slow="A seed is made from the pair directly, without making those before it.")
 # Around the strides by which a root is commonly multiplied.
 STRIDES = (*(10**power for power in range(2, 6)), *(2**power for power in range(7, 20)))
 # A stride that is wider than any index still comes round: so many roots on, at this index.

@@ -1,6 +1,5 @@
 """The halves of the checks that run beside the learner's code, besides the engine's own. They judge nothing."""
 
-import os
 import random
 from importlib import metadata
 from typing import Any
@@ -9,8 +8,6 @@ import numpy as np
 
 from rlgrade.worker import tasks
 from rlgrade.worker.learner import Learner, Malformed, brief
-
-os.environ.setdefault("MPLBACKEND", "Agg")
 
 
 def seeds(learner: Learner, pairs: list[list[int]]) -> dict[str, Any]:

@@ -5,12 +5,21 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, Field
 
-from rlbase.pages.figures import Chart, Series
-from rlgrade.assessment.experiment import Conditions, Experiment
-from rlgrade.assessment.recomputation import Recomputation, shaped
-from rlgrade.assessment.shapes import Many, Number, Seed, Whole
-from rlgrade.judge.cases import trusted
-from rlgrade.judge.failure import Failure, show
+from rlgrade.author import (
+    Chart,
+    Conditions,
+    Experiment,
+    Failure,
+    Many,
+    Number,
+    Recomputation,
+    Seed,
+    Series,
+    Whole,
+    shaped,
+    show,
+    trusted,
+)
 from rlkit import corridor, from_arrays
 
 from ..inputs import Run

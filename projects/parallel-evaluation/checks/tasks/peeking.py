@@ -6,11 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, Field
 
-from rlbase.pages.figures import Chart, Series
-from rlgrade.assessment.experiment import Conditions
-from rlgrade.assessment.recomputation import Recomputation, shaped
-from rlgrade.assessment.shapes import Many, Number, Seed, Whole
-from rlgrade.judge.cases import trusted
+from rlgrade.author import Chart, Conditions, Many, Number, Recomputation, Seed, Series, Whole, shaped, trusted
 
 from ..inputs import Run
 
