@@ -20,7 +20,7 @@ from rlbase.executors import jobs_for
 from rlgrade.course import Project
 from rlgrade.learner.programs import checked_model
 from rlkit import Environment, Policy, corridor, from_arrays
-from rlkit.outcomes import InProcess
+from rlkit.evaluation.outcomes import InProcessRunner
 
 EVALUATION = Project(PROJECT.course, "parallel-evaluation")
 EPISODES, JOBS = 500, jobs_for(None)
@@ -100,5 +100,7 @@ def _miss_rates(model: Any, chance: float) -> tuple[float, float]:
 def _episodes_until_narrow(model: Any, policy: Policy, root: int) -> float:
     """In this process, which gives the rewards that sandboxes would."""
     seeds = ((index, model.episode_seed(root, index)) for index in range(BUDGET))
-    finished = [[index, one["reward"]] for index, one in InProcess(policy, Environment("corridor")).outcomes(seeds)]
+    finished = [
+        [index, one["reward"]] for index, one in InProcessRunner(policy, Environment("corridor")).outcomes(seeds)
+    ]
     return float(model.stopping_point(finished, list(corridor.bounds()), WIDTH, BUDGET, ALPHA)[0])

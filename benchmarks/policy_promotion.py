@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from benchmarks.table import Row
 from rlgrade.course import Project
 from rlgrade.learner.programs import checked_model
 from rlkit.database import transaction
+from rlkit.promotion.ledger import Reference, open_ledger
 
 PROMOTION = Project(PROJECT.course, "policy-promotion")
 RULES = PROMOTION.folder / "examples" / "protocol.toml"
@@ -43,21 +43,21 @@ class History:
 
     def __init__(self, folder: Path, policies: Path, size: int) -> None:
         self.folder, self.options = folder, ["--implementation", "solution", "--registry", str(folder)]
-        self.ledgers = import_module(f"{PROMOTION.program().__name__}.ledger")
         for name in ("first", "better"):
             self._run("freeze", policies / name, RULES, "--name", name)
             self._run("evaluate", name, RULES)
             self._run("promote", name)
         self.record = json.loads(content := (folder / "decisions" / "2.json").read_bytes())
-        with self.ledgers.open_ledger(folder, False) as ledger, transaction(ledger.connection):
+        with open_ledger(folder, False) as ledger, transaction(ledger.connection):
             listing = ledger.read(f"artifact/{self.record['candidate']}")
+            assert listing
             for version in range(2, size):
                 digest = random.Random(version).randbytes(32).hex()
                 ledger.create(f"artifact/{digest}", listing)
                 ledger.create(f"name/copy {version}", digest.encode())
                 ledger.connection.execute("INSERT INTO uses SELECT NULL, entry FROM uses WHERE id = 2")
                 number = ledger.add_decision(self.record | {"candidate": digest}, content)
-                self.ledgers.Reference(ledger, "promote", number).swap(version, digest)
+                Reference(ledger, "promote", number).swap(version, digest)
 
     def as_command(self, command: str) -> float:
         self._accept_again()
@@ -74,8 +74,8 @@ class History:
 
     def _accept_again(self) -> None:
         """A promotion uses up its decision, so each timed one adds another to both histories."""
-        with self.ledgers.open_ledger(self.folder, False) as ledger:
-            if (version := self.ledgers.Reference(ledger).read()[0]) != self.record["version"]:
+        with open_ledger(self.folder, False) as ledger:
+            if (version := Reference(ledger).read()[0]) != self.record["version"]:
                 self.record["version"] = version
                 ledger.add_decision(self.record, json.dumps(self.record, indent=1).encode())
 

@@ -8,7 +8,6 @@ import sqlite3
 import sys
 from contextlib import closing, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +17,7 @@ from rlbase.errors import UsageError
 from rlgrade.audit.variants import edited
 from rlgrade.course import Project
 from rlkit import from_arrays
+from rlkit.promotion import cli
 
 PROMOTION = Project(ROOT, "policy-promotion")
 SOLUTION = SimpleNamespace(**runpy.run_path(str(PROMOTION.model_submission / "my_model.py")))
@@ -46,10 +46,6 @@ failure_score = -100
 deadline = 10
 """
 OLD, BETTER = [10, 10, 10], [15, 15.5, 16]
-
-
-def program(module):
-    return import_module(f"{PROMOTION.program().__name__}.{module}")
 
 
 @dataclass
@@ -86,16 +82,16 @@ class Team:
         return Team(shutil.copytree(self.folder, folder, dirs_exist_ok=True))
 
     def arguments(self, *arguments):
-        return list(map(str, ["--implementation", "solution", "--registry", self.registry, *arguments]))
+        return list(map(str, ["--registry", self.registry, *arguments]))
 
     def command(self, *arguments):
-        return [sys.executable, PROMOTION.folder / "run.py", *self.arguments(*arguments)]
+        return [sys.executable, "-m", "rlgrade", "registry", *self.arguments(*arguments)]
 
     def run(self, *arguments):
         """In this process, which saves a start of Python."""
         with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as errors:
             try:
-                PROMOTION.program().app(self.arguments(*arguments), prog_name="run.py", obj=PROMOTION)
+                cli.app(self.arguments(*arguments), prog_name="rlgrade registry")
             except SystemExit as end:
                 code = end.code
             except UsageError as error:

@@ -75,10 +75,23 @@ MOVED = {
     "rlgrade.settings": ["rlbase.settings"],
     "rlgrade.store": ["rlgrade.gradebook.store", "rlbase.files"],
     "rlgrade.workbook": ["rlgrade.notebooks.workbook"],
+    "rlkit.answer": ["rlkit.evaluation.answer"],
+    "rlkit.cache": ["rlkit.evaluation.cache"],
+    "rlkit.chain": ["rlkit.policy.chain"],
+    "rlkit.environments": ["rlkit.evaluation.environments", "rlkit.evaluation.runtime"],
+    "rlkit.episode": ["rlkit.evaluation.episode"],
+    "rlkit.evaluation": ["rlkit.evaluation.evaluator", "rlkit.evaluation.plan"],
+    "rlkit.jax_export": ["rlkit.policy.jax_export"],
     "rlkit.jax_worker": ["rlgrade.worker.jax_setup"],
     "rlkit.jax_worker.arithmetic": ["rlgrade.worker.jax_setup.arithmetic"],
     "rlkit.jax_worker.recompilation": ["rlgrade.worker.jax_setup.recompilation"],
     "rlkit.jax_worker.startup": ["rlgrade.worker.jax_setup.startup"],
+    "rlkit.libraries": ["rlkit.evaluation.libraries"],
+    "rlkit.network": ["rlkit.policy.network"],
+    "rlkit.outcomes": ["rlkit.evaluation.outcomes"],
+    "rlkit.policy": ["rlkit.policy.format"],
+    "rlkit.sandboxed": ["rlkit.evaluation.sandboxed"],
+    "rlkit.torch_export": ["rlkit.policy.torch_export"],
 }
 
 # For a released module, each name that has changed and where it is now, as "module:name".
@@ -86,6 +99,12 @@ RENAMED: dict[str, dict[str, str]] = {
     "rlgrade.judge.seen": {"Seen": "rlgrade.judge.probe_result:ProbeResult"},
     "rlgrade.judge.sheet": {"Sheet": "rlgrade.assessment.recomputation:Recomputation"},
     "rlgrade.sandbox.launch": {"Spare": "rlgrade.judge.launch:SpareWorker"},
+    "rlkit.outcomes": {"InProcess": "rlkit.evaluation.outcomes:InProcessRunner"},
+    "rlkit.policy": {"Part": "rlkit.policy.format:StrictModel"},
+    "rlkit.sandboxed": {
+        "Place": "rlkit.evaluation.sandboxed:Placement",
+        "Sandboxed": "rlkit.evaluation.sandboxed:SandboxedRunner",
+    },
 }
 
 
@@ -131,6 +150,12 @@ class _AliasLoader:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module)["__getattr__"] = lambda name: resolve(module.__name__, name)
+        def released_name(name: str) -> Any:
+            # `from package import submodule` asks here first, and should not import the package's successors.
+            if PathFinder.find_spec(f"{module.__name__}.{name}", vars(module).get("__path__", [])):
+                raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+            return resolve(module.__name__, name)
+
+        vars(module)["__getattr__"] = released_name
         if self.real_loader:
             self.real_loader.exec_module(module)

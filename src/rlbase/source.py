@@ -1,6 +1,7 @@
-"""A Python file of the user's own, in a form that can travel to a cluster."""
+"""A Python file in a form that can travel to a cluster, and the way in which a course hands one to a tool."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -10,19 +11,35 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Source:
-    """A Python file of the user's own. As text, it can travel to a cluster."""
+    """The path and text of a Python file. With `imports_neighbours`, it can import the files beside it."""
 
     path: str
     text: bytes
+    imports_neighbours: bool = True
 
     def module(self) -> Any:
+        """Run the text as a module, once in each process, and return that module."""
         return _imported(self)
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    """What the caller of a tool's command hands to it, as Typer's `obj`.
+
+    Templates in the `reports` folder of `course` replace the tool's own. `load_functions` takes the value of
+    --implementation, and returns the functions to use in place of the tool's own rules.
+    """
+
+    course: Path | None = None
+    load_functions: Callable[[str | None], Source] | None = None
 
 
 @cache
 def _imported(source: Source) -> ModuleType:
     module = ModuleType(f"rlgrade_user_{abs(hash(source))}")
-    module.__file__, sys.modules[module.__name__] = source.path, module
-    sys.path.append(str(Path(source.path).parent))
+    module.__file__ = source.path
+    sys.modules[module.__name__] = module
+    if source.imports_neighbours:
+        sys.path.append(str(Path(source.path).parent))
     exec(compile(source.text, source.path, "exec"), vars(module))
     return module

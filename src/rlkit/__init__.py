@@ -1,4 +1,7 @@
-"""Machinery that the course's projects share, and that a trainer can use: policies, episodes and their evaluation."""
+"""Tools for reinforcement-learning work: export a policy, evaluate it in sandboxes, compare runs and promote it.
+
+The names below are the usual way in. Each subpackage's docstring lists its modules.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,22 +9,36 @@ from typing import TYPE_CHECKING, Any
 from rlbase import aliases
 
 if TYPE_CHECKING:
-    from rlkit.environments import Environment
-    from rlkit.evaluation import evaluate
-    from rlkit.jax_export import from_jax
-    from rlkit.network import Actor
-    from rlkit.policy import Policy, from_arrays, load_policy
-    from rlkit.torch_export import from_torch
+    from rlkit.compare.comparison import compare_scores
+    from rlkit.evaluation.environments import Environment
+    from rlkit.evaluation.evaluator import evaluate
+    from rlkit.policy.format import Policy, from_arrays, load_policy
+    from rlkit.policy.jax_export import from_jax
+    from rlkit.policy.network import Actor
+    from rlkit.policy.torch_export import from_torch
 
-__all__ = ["Actor", "Environment", "Policy", "evaluate", "from_arrays", "from_jax", "from_torch", "load_policy"]
+__all__ = [
+    "Actor",
+    "Environment",
+    "Policy",
+    "compare_scores",
+    "evaluate",
+    "from_arrays",
+    "from_jax",
+    "from_torch",
+    "load_policy",
+]
 # Imported on first use: each episode starts a Python, and pays for all that it imports.
 _MODULES = {
-    "Actor": "network",
-    "Environment": "environments",
-    "evaluate": "evaluation",
-    "from_jax": "jax_export",
-    "from_torch": "torch_export",
-    **dict.fromkeys(("Policy", "from_arrays", "load_policy"), "policy"),
+    "Actor": "policy.network",
+    "Environment": "evaluation.environments",
+    "Policy": "policy.format",
+    "compare_scores": "compare.comparison",
+    "evaluate": "evaluation.evaluator",
+    "from_arrays": "policy.format",
+    "from_jax": "policy.jax_export",
+    "from_torch": "policy.torch_export",
+    "load_policy": "policy.format",
 }
 
 aliases.install()
@@ -31,3 +48,7 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'rlkit' has no attribute {name!r}")
     return getattr(import_module(f"rlkit.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,4 +1,4 @@
-"""A SQLite file that says what it is, and in which version."""
+"""SQLite files that record their kind and the version of their format."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -12,33 +12,44 @@ BUSY_SECONDS = 60
 
 @contextmanager
 def database(file: Path | None, what: str, kind: int, version: int, schema: list[str]) -> Iterator[sqlite3.Connection]:
-    """Makes the tables if the file is new. Without a file, they last as long as the block."""
+    """Open a database, and create its tables if it is new. Without a file, it lives in memory.
+
+    A file with another `kind` (SQLite's application_id) or `version` is refused. `what` names it in the message.
+    """
     if file:
         file.parent.mkdir(parents=True, exist_ok=True)
     try:
         with closing(sqlite3.connect(file or ":memory:", timeout=BUSY_SECONDS, isolation_level=None)) as connection:
             if _is_empty(connection):
-                with transaction(connection):
-                    marks = [f"PRAGMA application_id = {kind}", f"PRAGMA user_version = {version}"]
-                    for statement in [*schema, *marks] if _is_empty(connection) else []:
-                        connection.execute(statement)
-            found = [connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")]
-            if found[0] != kind:
+                _create(connection, [*schema, f"PRAGMA application_id = {kind}", f"PRAGMA user_version = {version}"])
+            (found_kind,) = connection.execute("PRAGMA application_id").fetchone()
+            (found_version,) = connection.execute("PRAGMA user_version").fetchone()
+            if found_kind != kind:
                 raise UsageError(f"{file} is not {what}. It was left as it is.")
-            if found[1] != version:
-                raise UsageError(f"{file} has version {found[1]} of its format, and this rlgrade reads {version}.")
+            if found_version != version:
+                raise UsageError(f"{file} has version {found_version} of its format, and this rlgrade reads {version}.")
             yield connection
     except sqlite3.DatabaseError as error:
-        ours = isinstance(error, sqlite3.OperationalError) and "unable to open" not in str(error)
-        raise (GraderError if ours else UsageError)(f"{file} cannot be used as {what}: {error}.") from None
+        message = f"{file} cannot be used as {what}: {error}."
+        # A full disk or a lock that is held too long is not the user's doing. A wrong path or a wrong file is.
+        if isinstance(error, sqlite3.OperationalError) and "unable to open" not in str(error):
+            raise GraderError(message) from None
+        raise UsageError(message) from None
 
 
 @contextmanager
 def transaction(connection: sqlite3.Connection) -> Iterator[None]:
-    """Writers take turns from the start, so that what one reads still holds when it writes."""
+    """Run a block as one transaction. It takes the write lock at once, so what it reads holds until it writes."""
     connection.execute("BEGIN IMMEDIATE")
     with connection:
         yield
+
+
+def _create(connection: sqlite3.Connection, statements: list[str]) -> None:
+    with transaction(connection):
+        if _is_empty(connection):  # Another process may have got there first.
+            for statement in statements:
+                connection.execute(statement)
 
 
 def _is_empty(connection: sqlite3.Connection) -> bool:

@@ -16,9 +16,9 @@ from support import AGENTS, PROJECT, ROOT, edit, grade, rlgrade, rows, write
 
 import rlkit
 from rlgrade.gradebook import store
-from rlkit.answer import Answer
-from rlkit.cache import open_cache
-from rlkit.environments import versions
+from rlkit.evaluation.answer import Answer
+from rlkit.evaluation.cache import open_cache
+from rlkit.evaluation.environments import versions
 
 COMPLETE, STUCK = "synthetic-complete", "synthetic-late-mask"
 

@@ -1,4 +1,4 @@
-"""What run.py runs: the machinery around the learner's functions."""
+"""What run.py runs: an ablation, and rlkit's comparison of runs, on the learner's functions."""
 
 from .cli import app
 

@@ -1,4 +1,4 @@
-"""Training once for each λ, task and seed, and what is kept and shown of those runs."""
+"""The ablation: training once for each λ, task and seed, and storing and showing those runs."""
 
 import io
 import os
@@ -17,17 +17,20 @@ from rlbase.progress import progress_bar
 from rlgrade.gradebook.tables import csv_text
 from rlgrade.judge.failure import Failure
 from rlgrade.judge.session import Session
+from rlkit.compare.scores import Episodes, Ranges
 
 from .implementation import Pool, call
-from .scores import Episodes, Ranges
 
 RANGES: Ranges = {"pole": (0, 100), "swing": (0, 1)}
+# A run's λ, task and seed.
 Key = tuple[float, str, int]
 Arrays = dict[str, np.ndarray]
 
 
 @dataclass
 class Plan:
+    """The values of λ to try, the seeds of each, and the length of a run."""
+
     lambdas: list[float]
     seeds: list[int]
     updates: int
@@ -35,7 +38,7 @@ class Plan:
 
 @dataclass
 class Training:
-    """A run that raised has no entry in `runs`. One that diverged has, with NaN returns."""
+    """All runs of an ablation. One that raised has no entry in `runs`. One that diverged has NaN returns."""
 
     plan: Plan
     hardware: str
@@ -45,14 +48,18 @@ class Training:
     failures: list[str] = field(default_factory=list)
 
     def finished(self, lam: float, task: str) -> list[Arrays]:
+        """Return the runs of this λ and task that neither raised nor diverged."""
         return [run for key, run in self.runs.items() if key[:2] == (lam, task) and np.isfinite(run["returns"]).all()]
 
 
 def label(lam: float) -> str:
+    """Return the name by which a value of λ is compared, as if it were an algorithm."""
     return f"λ = {lam:g}"
 
 
 def train(pool: Pool, plan: Plan) -> Training:
+    """Train every run of the plan on the workers. A run that fails is recorded, and stops no other."""
+
     def one_run(session: Session, key: Key) -> Arrays | Failure:
         lam, task, seed = key
         try:
@@ -65,7 +72,8 @@ def train(pool: Pool, plan: Plan) -> Training:
     found, *_ = pool.map(lambda session, _: call(session, "environment", "starting PyTorch"), range(pool.count))
     machine = f"{platform.system()} {platform.machine()} with {os.cpu_count()} CPUs, no GPU"
     training = Training(plan, f"{machine}; {pool.count} at once, one thread each; PyTorch {found['torch'].text()}")
-    keys, started = list(product(plan.lambdas, RANGES, plan.seeds)), time.perf_counter()
+    keys = list(product(plan.lambdas, RANGES, plan.seeds))
+    started = time.perf_counter()
     causes: dict[str, list[str]] = {}
     with progress_bar("Training", len(keys)) as advance:
         for (lam, task, seed), run in zip(keys, pool.map(one_run, keys), strict=True):
@@ -79,22 +87,22 @@ def train(pool: Pool, plan: Plan) -> Training:
                 causes.setdefault(cause, []).append(f"{label(lam)}, {task}, seed {seed}")
             advance()
     training.seconds = time.perf_counter() - started
-    training.failures = [
-        f"Failed: {runs[0]}{f', and {len(runs) - 1} more' * (len(runs) > 1)}. {cause}" for cause, runs in causes.items()
-    ]
+    for cause, (first, *others) in causes.items():
+        more = f", and {len(others)} more" if others else ""
+        training.failures.append(f"Failed: {first}{more}. {cause}")
     return training
 
 
 def keep(out: Path, training: Training) -> None:
+    """Write scores.csv, ranges.csv and runs.npz into `out`."""
     rows = [
         [name, task, seed, "" if score is None else f"{score:g}"]
         for name, episodes in training.episodes.items()
         for task, seed, score in episodes
     ]
     write_atomically(out / "scores.csv", csv_text([["algorithm", "task", "seed", "score"], *rows]))
-    write_atomically(
-        out / "ranges.csv", csv_text([["task", "low", "high"], *([t, *map(str, r)] for t, r in RANGES.items())])
-    )
+    ranges = [[task, str(low), str(high)] for task, (low, high) in RANGES.items()]
+    write_atomically(out / "ranges.csv", csv_text([["task", "low", "high"], *ranges]))
     arrays = {
         f"{lam:g}/{task}/{seed}/{name}": array
         for (lam, task, seed), run in training.runs.items()
@@ -106,7 +114,9 @@ def keep(out: Path, training: Training) -> None:
 
 
 def sections(training: Training, smoothing: int) -> list[Section]:
-    plan, window = training.plan, min(smoothing, training.plan.updates)
+    """Return the page's sections on the learning curves and on the budgets."""
+    plan = training.plan
+    window = min(smoothing, plan.updates)
     totals = {
         name: f"{sum(int(run[name]) for run in training.runs.values()):,}"
         for name in ("interactions", "evaluation_interactions", "updates")
@@ -135,7 +145,8 @@ def sections(training: Training, smoothing: int) -> list[Section]:
 def _curves(training: Training, task: str, window: int) -> Section:
     returns, losses, rows = [], [], []
     for lam in training.plan.lambdas:
-        if not (runs := training.finished(lam, task)):
+        runs = training.finished(lam, task)
+        if not runs:
             continue
         curve = np.mean([run["curve_returns"] for run in runs], axis=(0, 2))
         raw = np.mean([run["value_losses"] for run in runs], axis=0)

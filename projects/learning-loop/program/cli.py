@@ -1,6 +1,5 @@
 """The options of run.py."""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
@@ -10,11 +9,13 @@ from rlbase.errors import UsageError
 from rlbase.executors import jobs_for
 from rlbase.files import out_folder
 from rlbase.options import Implementation, Jobs, new_app
+from rlkit.compare import cli as options
+from rlkit.compare import page
+from rlkit.compare.comparison import Study, compare_runs, read_study
+from rlkit.compare.estimator import Bootstrap
 
-from . import ablation, page
-from .comparison import Bootstrap, compare_runs
-from .implementation import workers
-from .scores import read_ranges, read_scores
+from . import ablation
+from .implementation import WorkerEstimator, workers
 
 app = new_app()
 Unchecked = Annotated[bool, typer.Option("--unchecked", help="Use functions that fail their checks, to see the harm.")]
@@ -37,58 +38,48 @@ def ablate(
 ) -> None:
     """Train an actor-critic with several values of GAE's λ, and write a page that compares them."""
     if context.invoked_subcommand:
-        if given := [
-            p.opts[0]
-            for p in context.command.params
-            if context.params.get(str(p.name)) != p.default and p.name not in SHARED
-        ]:
-            raise UsageError(f"{given[0]} is an option of the ablation, not of compare.")
+        for option in context.command.params:
+            if option.name not in SHARED and context.params.get(str(option.name)) != option.default:
+                raise UsageError(f"{option.opts[0]} is an option of the ablation, not of compare.")
         return
     plan = ablation.Plan(_lambdas(lambdas), list(range(first_seed, first_seed + seeds)), updates)
     out = out_folder(out or Path("ablation"))
     with workers(context.obj, implementation, jobs_for(jobs), () if unchecked else (2, 3, 6)) as pool:
         training = ablation.train(pool, plan)
         ablation.keep(out, training)
-        comparison = compare_runs(pool, training.episodes, Bootstrap(), ablation.RANGES)
+        study = Study(training.episodes, Bootstrap(), ablation.RANGES)
+        comparison = compare_runs(study, WorkerEstimator(pool), progress=True)
     comparison.notes += training.failures
-    page.write(context.obj, out, "An ablation of GAE's λ", comparison, ablation.sections(training, smoothing))
+    page.write(context.obj.course, out, "An ablation of GAE's λ", comparison, ablation.sections(training, smoothing))
+    print(page.summary(comparison, out))
 
 
 @app.command()
 def compare(
     context: typer.Context,
-    scores: Annotated[Path, typer.Argument(metavar="SCORES.csv", help="With algorithm, task, seed and score.")],
+    scores: options.ScoresFile,
     implementation: Implementation = None,
-    ranges: Annotated[Path | None, typer.Option(metavar="CSV", help="Task, low and high, to normalise by.")] = None,
-    baseline: Annotated[str | None, typer.Option(metavar="ALGORITHM", help="Default: the file's first.")] = None,
-    failure_score: Annotated[float | None, typer.Option(help="Default: the task's lowest score.")] = None,
-    confidence: Annotated[float, typer.Option(help="Of each interval, from 0.5 to 0.999.")] = 0.95,
-    resamples: Annotated[int, typer.Option(min=100, max=100_000)] = 2000,
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Of the resampling.")] = 0,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: comparison.")] = None,
+    ranges: options.RangesFile = None,
+    baseline: options.Baseline = None,
+    failure_score: options.FailureScore = None,
+    confidence: options.Confidence = 0.95,
+    resamples: options.Resamples = 2000,
+    seed: options.Seed = 0,
+    out: options.Out = None,
     jobs: Jobs = None,
     unchecked: Unchecked = False,
 ) -> None:
     """Give IQM, intervals and probability of improvement for runs of your own. A higher score is better."""
-    if not 0.5 <= confidence <= 0.999:
-        raise UsageError("--confidence is from 0.5 to 0.999, such as 0.95.")
-    if not math.isfinite(failure_score or 0):
-        raise UsageError("--failure-score is a finite number.")
-    earlier = context.parent.params if context.parent else {}
-    episodes = read_scores(scores)
-    if baseline is not None and baseline not in episodes:
-        raise UsageError(f"{scores} has no algorithm {baseline!r}. It has {', '.join(map(repr, episodes))}.")
-    spans = read_ranges(ranges, episodes) if ranges else None
-    out, stages = (
-        out_folder(Path(out or earlier["out"] or "comparison")),
-        () if unchecked or earlier["unchecked"] else (6,),
-    )
-    with workers(
-        context.obj, implementation or earlier["implementation"], jobs_for(jobs or earlier["jobs"]), stages
-    ) as pool:
-        bootstrap = Bootstrap(seed=seed, resamples=resamples, confidence=confidence)
-        comparison = compare_runs(pool, episodes, bootstrap, spans, baseline, failure_score)
-    page.write(context.obj, out, f"The runs in {scores.name}", comparison, [])
+    bootstrap = Bootstrap(seed=seed, resamples=resamples, confidence=confidence)
+    study = read_study(scores, ranges, baseline, failure_score, bootstrap)
+    earlier = context.parent.params if context.parent else {}  # The shared options may stand before `compare`.
+    out = out_folder(Path(out or earlier["out"] or "comparison"))
+    stages = () if unchecked or earlier["unchecked"] else (6,)
+    implementation = implementation or earlier["implementation"]
+    with workers(context.obj, implementation, jobs_for(jobs or earlier["jobs"]), stages) as pool:
+        comparison = compare_runs(study, WorkerEstimator(pool), progress=True)
+    page.write(context.obj.course, out, f"The runs in {scores.name}", comparison)
+    print(page.summary(comparison, out))
 
 
 def _lambdas(text: str) -> list[float]:
@@ -96,8 +87,7 @@ def _lambdas(text: str) -> list[float]:
         values = [float(part) for part in text.replace(",", " ").split()]
     except ValueError:
         values = []
-    if not (
-        2 <= len(set(map(ablation.label, values))) == len(values) <= MAX_LAMBDAS and all(0 <= v <= 1 for v in values)
-    ):
+    are_distinct = len({ablation.label(value) for value in values}) == len(values)
+    if not (are_distinct and 2 <= len(values) <= MAX_LAMBDAS and all(0 <= value <= 1 for value in values)):
         raise UsageError(f"--lambdas is 2 to {MAX_LAMBDAS} different numbers from 0 to 1, such as 0,0.9,1.")
     return values

@@ -1,5 +1,8 @@
-"""What run.py runs: options, checkpoints and the page around `rlkit.multiagent`."""
+"""What run.py runs: rlkit's multi-agent trainer, on the learner's functions."""
 
-from .cli import app
+from pathlib import Path
 
-__all__ = ["app"]
+from rlgrade.learner.programs import on_learners_functions
+from rlkit.multiagent import cli
+
+app = on_learners_functions(cli.app, file=Path(__file__).parents[1] / "examples" / "independent.toml")

@@ -1,5 +1,6 @@
-"""What run.py runs: options, pages and the folder watcher around `rlkit.evaluation`."""
+"""What run.py runs: rlkit's evaluator, on the learner's functions."""
 
-from .cli import app
+from rlgrade.learner.programs import on_learners_functions
+from rlkit.evaluation import cli
 
-__all__ = ["app"]
+app = on_learners_functions(cli.app)

@@ -1,5 +1,6 @@
-"""What run.py runs: a registry around the learner's functions."""
+"""What run.py runs: rlkit's registry, on the learner's functions."""
 
-from .cli import app
+from rlgrade.learner.programs import on_learners_functions
+from rlkit.promotion import cli
 
-__all__ = ["app"]
+app = on_learners_functions(cli.app)

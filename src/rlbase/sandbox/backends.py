@@ -15,11 +15,12 @@ from typing import Literal
 
 from rlbase.errors import UsageError
 from rlbase.sandbox.advice import bubblewrap_advice
+from rlbase.sandbox.installed import INSTALLED_COURSE as INSTALLED_COURSE
+from rlbase.sandbox.installed import KIT_RULES, installed_copies
 from rlbase.sandbox.limits import MB, Limits
 from rlbase.temporary import temporary_folder
 
 Backend = Literal["bubblewrap", "sandlock", "unprivileged", "none"]
-INSTALLED_COURSE = "rlgrade_course"
 # In a range that Debian reserves, so that it owns no file and no other process.
 UNPRIVILEGED_ID = 65432
 SYSTEM_LIBRARIES = ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives")
@@ -27,40 +28,52 @@ SYSTEM_LIBRARIES = ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc/ld.so.cach
 
 @dataclass(frozen=True)
 class Sandbox:
-    """`hidden` names folders that stay unreadable even if they lie among Python's own files."""
+    """A way to confine processes.
+
+    The folders in `hidden` stay unreadable even if they lie among Python's own files. So do an installed course,
+    rlkit's rules and the user's home.
+    """
 
     backend: Backend
     hidden: tuple[Path, ...] = ()
 
-    def command(self, argv: list[str], job: Path, limits: Limits, filters: Sequence[int] = ()) -> list[str]:
-        """Run `argv` able to read Python and the job's folder, and to write `job/scratch` alone.
+    def command(
+        self, argv: list[str], job: Path, limits: Limits, filters: Sequence[int] = (), withheld: Sequence[str] = ()
+    ) -> list[str]:
+        """Return a command that runs `argv` able to read Python and the job's folder, and to write `job/scratch` alone.
 
-        `filters` are the descriptors of seccomp programs, for bubblewrap.
+        `filters` are the descriptors of seccomp programs, for bubblewrap. `withheld` are installed modules to hide.
         """
         if self.backend == "none":
             return argv
         if self.backend == "unprivileged":
             return _unprivileged(argv, job)
         python, covered = self._view
-        readable, scratch = [*python, job], job / "scratch"
+        if withheld:
+            covered = _outermost({*covered, *_covered(installed_copies(withheld), python)})
+        readable = [*python, job]
+        scratch = job / "scratch"
         if self.backend == "bubblewrap":
             return _bubblewrap(argv, readable, covered, scratch, limits, filters)
         return _sandlock(argv, readable, covered, scratch, limits)
 
     @cached_property
     def _view(self) -> tuple[list[Path], list[Path]]:
+        """The paths that a confined process may read, and the paths inside those that it may not."""
         python = python_files()
-        return python, _covered([*self.hidden, *_installed_courses(), Path.home()], python)
+        solutions = installed_copies([INSTALLED_COURSE, KIT_RULES])
+        return python, _covered([*self.hidden, *solutions, Path.home()], python)
 
 
 def environment(scratch: Path) -> dict[str, str]:
-    """All that a confined process learns of the grader's environment."""
+    """Return the environment variables of a confined process, which hold almost none of the grader's."""
     user_site = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
     needed = {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE") if name in os.environ}
     return needed | {"HOME": str(scratch), "TMPDIR": str(scratch), "PYTHONPATH": os.pathsep.join(user_site)}
 
 
 def python_files() -> list[Path]:
+    """Return the folders and files that this Python needs in order to run."""
     executable = Path(sys.executable)
     paths: list[str | Path] = [
         *SYSTEM_LIBRARIES,
@@ -77,14 +90,8 @@ def python_files() -> list[Path]:
     return sorted({Path(path) for path in paths if Path(path).exists()})
 
 
-def _installed_courses() -> list[Path]:
-    """Every wheel's copy of the course that this Python could reach, not only the one in use."""
-    packages = [*site.getsitepackages([sys.prefix, sys.base_prefix]), site.getusersitepackages()]
-    return [Path(folder, INSTALLED_COURSE) for folder in packages]
-
-
 def _covered(hidden: list[Path], readable: list[Path]) -> list[Path]:
-    """Each name under which a hidden folder would be visible, leaving out the readable paths inside it."""
+    """Return each name under which a hidden path would be visible, leaving out the readable paths inside it."""
     covered: set[Path] = set()
     for path in {path.resolve() for path in hidden if path.exists()}:
         names = [root / path.relative_to(root.resolve()) for root in readable if root.resolve() in path.parents]
@@ -93,7 +100,12 @@ def _covered(hidden: list[Path], readable: list[Path]) -> list[Path]:
         else:
             covered.update(names)
     packages = {root.resolve() for root in readable}
-    return sorted(p for p in covered if p.resolve() not in packages and not covered.intersection(p.parents))
+    return [path for path in _outermost(covered) if path.resolve() not in packages]
+
+
+def _outermost(paths: set[Path]) -> list[Path]:
+    """Return the paths that lie inside no other, sorted."""
+    return sorted(path for path in paths if not paths.intersection(path.parents))
 
 
 def _bubblewrap(
@@ -124,7 +136,10 @@ def _sandlock(argv: list[str], readable: list[Path], covered: list[Path], scratc
 
 
 def _unprivileged(argv: list[str], job: Path) -> list[str]:
-    """For root in a container that is thrown away, where neither sandbox works. It guards files by modes."""
+    """Return a command that runs as a user without rights, so that files are guarded by their modes alone.
+
+    This is for root in a container that is thrown away, where neither sandbox works.
+    """
     for path in (job, *job.rglob("*")):
         path.chmod(0o755)
     shutil.chown(job / "scratch", UNPRIVILEGED_ID, UNPRIVILEGED_ID)
@@ -134,7 +149,7 @@ def _unprivileged(argv: list[str], job: Path) -> list[str]:
 
 
 def unprivileged_is_offline() -> bool:
-    """Whether this kernel takes the filter that denies an unprivileged worker the network."""
+    """Return whether this kernel takes the filter that denies an unprivileged worker the network."""
     return subprocess.run(_launcher("offline_launcher")).returncode == 0
 
 
@@ -145,7 +160,7 @@ def _launcher(name: str) -> list[str]:
 
 
 def why_unusable(backend: Backend) -> str | None:
-    """Try the backend for real: an installed one often fails in containers and on older kernels."""
+    """Try a backend, and return why it fails, or None. An installed one often fails in a container."""
     with temporary_folder() as job:
         scratch = job / "scratch"
         scratch.mkdir()
@@ -154,11 +169,12 @@ def why_unusable(backend: Backend) -> str | None:
             trial = subprocess.run(command, env=environment(scratch), stdin=subprocess.DEVNULL, capture_output=True)
         except FileNotFoundError:
             return "not installed"
-    last_words = trial.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-    return last_words or f"exit code {trial.returncode}" if trial.returncode else None
+    last_error = trial.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    return last_error or f"exit code {trial.returncode}" if trial.returncode else None
 
 
 def choose(wanted: Backend | None) -> Backend:
+    """Return the wanted backend, or the first that works. Raises UsageError, with advice, if it does not."""
     candidates: list[Backend] = [wanted] if wanted else ["bubblewrap", "sandlock"]
     reasons: dict[Backend, str] = {}
     for backend in candidates:

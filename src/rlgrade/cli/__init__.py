@@ -13,7 +13,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from rlbase.errors import GraderError, Unfinished, UsageError
-from rlgrade.cli import authors, instructors, learners
+from rlgrade.cli import authors, instructors, learners, tools
 
 app = typer.Typer(
     help="A reinforcement-learning course, and a grader that asks for evidence.",
@@ -22,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (learners, instructors, authors):
+for group in (learners, instructors, authors, tools):
     app.add_typer(group.app)
 
 

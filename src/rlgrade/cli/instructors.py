@@ -27,14 +27,26 @@ def selftest(context: typer.Context) -> None:
 
 
 @app.command()
-def handout(context: typer.Context, out: Annotated[Path, typer.Argument(metavar="OUT.zip")]) -> None:
+def handout(
+    context: typer.Context,
+    out: Annotated[Path, typer.Argument(metavar="OUT.zip")],
+    project: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Hand out this project. Can be repeated. Default: all.")
+    ] = None,
+) -> None:
     """Zip all that learners get: no reference, answer key or solution."""
-    from rlgrade.publish.handout import write_handout
+    from rlgrade.publish.handout import solved_by_handout, write_handout
 
     if out.suffix.lower() != ".zip" or out.is_dir():
         raise UsageError(f"{out} should be a file whose name ends in .zip.")
-    print(f"Wrote {write_handout(chosen_course(context), out)} files to {out.resolve()}")
-    print("Give learners this file. It holds no solutions, and the repository does.")
+    course = chosen_course(context)
+    print(f"Wrote {write_handout(course, out, project or ())} files to {out.resolve()}")
+    solved = solved_by_handout(course, project or ())
+    if solved:
+        print("Give learners this file. It holds no solutions to its own projects, and the repository does.")
+        print(f"Its tools have their rules, which solve exercises of {', '.join(solved)}. Do not set those later.")
+    else:
+        print("Give learners this file. It holds no solutions, and the repository does.")
 
 
 @app.command()

@@ -1,6 +1,5 @@
 """The commands that a learner runs."""
 
-import gc
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +8,7 @@ import typer
 
 from rlbase.errors import UsageError
 from rlgrade.cli.context import Name, chosen_course, chosen_project
+from rlgrade.cli.tools import PASS_THROUGH, collector_paused
 
 app = typer.Typer()
 
@@ -79,16 +79,10 @@ def pack(
     raise typer.Exit(commands.pack(project, submission or project.workspace, out))
 
 
-@app.command(
-    context_settings={"allow_extra_args": True, "ignore_unknown_options": True, "allow_interspersed_args": False}
-)
+@app.command(context_settings=PASS_THROUGH)
 def run(context: typer.Context, name: Name) -> None:
     """Run a project's own program, as its run.py does. What follows NAME is the program's: try --help there."""
-    # A short run is nearly all imports, and the collector would spend a fifth of its time on their objects.
-    gc.disable()
-    try:
-        program = (project := chosen_project(context, name)).program()
-    finally:
-        gc.freeze()
-        gc.enable()
+    with collector_paused():
+        project = chosen_project(context, name)
+        program = project.program()
     program.app(context.args, prog_name=f"rlgrade run {name}", obj=project)

@@ -11,10 +11,12 @@ from typing import Any
 from rlbase.errors import UsageError
 from rlbase.files import write_atomically
 from rlbase.sandbox.backends import Backend, Sandbox, choose
+from rlbase.sandbox.installed import installed_copies
 from rlgrade.course import Project
 from rlgrade.gradescope.results import results_json
 from rlgrade.grading.grader import Grader
 from rlgrade.intake import Refused, read_submission
+from rlgrade.judge.withheld import withheld_modules
 from rlgrade.results import Result
 
 FAILED = "The grader failed. That is no verdict on your work, and no zero. Ask your instructor to run it again."
@@ -26,6 +28,9 @@ def grade(root: Path, settings: dict[str, Any]) -> Result:
     project = Project(root / "source" / "course", settings["project"])
     limits = project.settings.limits.model_copy(update={"submission_seconds": settings["seconds"]})
     private = [path for path in root.iterdir() if path.name not in PUBLIC]
+    # The autograder's wheel has no rules, but a project's library may have brought a withheld one with it.
+    solvers = installed_copies(withheld_modules(project.folder))
+    private += [path for path in solvers if any(path.is_relative_to(root / name) for name in PUBLIC)]
     for path in private:  # All that keeps an unprivileged user out.
         path.chmod(path.stat().st_mode & 0o700)
     sandbox = Sandbox(_backend(private), hidden=tuple(private))

@@ -13,16 +13,19 @@ from rlbase.files import Files, write_files
 from rlbase.sandbox.cache import own_cache
 from rlbase.sandbox.processes import THREAD_VARIABLES, end_process
 from rlbase.temporary import temporary_folder
+from rlgrade.judge.withheld import withheld_modules
+from rlgrade.worker.importing import WITHHELD_VARIABLE
 
 # The course's public library. It travels wherever the engine does, and the engine never imports it.
 KIT = Path(__file__).parents[2] / "rlkit"
 BASE = KIT.with_name("rlbase")
-# From a command and its job's folder, to the confined command and its whole environment.
-Confinement = Callable[[list[str], Path], tuple[list[str], dict[str, str]]]
+RULES = KIT / "rules"
+# From a command, its job's folder and the modules to hide, to the confined command and its whole environment.
+Confinement = Callable[[list[str], Path, list[str]], tuple[list[str], dict[str, str]]]
 
 
 class Launch:
-    """A process that imports the probes and their libraries, and runs nothing else until it is asked to."""
+    """A new worker process, with its own folder. It imports the probes, and then waits for a request."""
 
     def __init__(self, probes: Path, files: Files | None = None, confine: Confinement | None = None) -> None:
         with ExitStack() as stack:
@@ -31,7 +34,13 @@ class Launch:
             _stage(self.job, probes)
             self.add(files or {})
             argv = [sys.executable, "-u", "-X", "utf8", "-P", "-m", "rlgrade.worker"]
-            argv, env = confine(argv, self.job) if confine else (argv, dict(os.environ) | own_cache())
+            # Worked out here, so that no way of starting a worker can leave it out.
+            withheld = withheld_modules(probes.parent)
+            if confine:
+                argv, env = confine(argv, self.job, withheld)
+            else:
+                env = dict(os.environ) | own_cache()
+            env[WITHHELD_VARIABLE] = " ".join(withheld)
             env |= dict.fromkeys(THREAD_VARIABLES, "1") | {"PYTHONHASHSEED": "0", "RLGRADE_SCRATCH": str(self.scratch)}
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self.job / "runtime"), env.get("PYTHONPATH")]))
             self.output = stack.enter_context(tempfile.TemporaryFile("a+b", buffering=0))
@@ -48,6 +57,7 @@ class Launch:
             self.close = stack.pop_all().close
 
     def add(self, files: Files) -> None:
+        """Put a submission's files where the worker can read them."""
         write_files(self.job / "submission", files)
 
 
@@ -58,28 +68,32 @@ class SpareWorker:
         self._waiting: Launch | None = None
 
     def prepare(self, probes: Path) -> None:
+        """Start a worker, unless one is waiting already."""
         if not self._waiting and probes.is_dir():
             self._waiting = Launch(probes)
 
     def take(self) -> Launch | None:
+        """Hand over the waiting worker, or return None if there is none or it has died."""
         if self._waiting and self._waiting.process.poll() is not None:
             self.close()
         launch, self._waiting = self._waiting, None
         return launch
 
     def close(self) -> None:
+        """End the waiting worker, if there is one."""
         if self._waiting:
             self._waiting.close()
         self._waiting = None
 
 
 def _stage(job: Path, probes: Path) -> None:
-    """Copy in all that the worker may see of the engine and the project."""
-    engine, runtime = Path(__file__).parents[1], job / "runtime"
-    sources = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(engine / "worker", runtime / "rlgrade" / "worker", ignore=sources)
+    """Copy in all that the worker may see of the engine and the project. rlkit's rules are left out."""
+    engine = Path(__file__).parents[1]
+    runtime = job / "runtime"
+    bytecode = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(engine / "worker", runtime / "rlgrade" / "worker", ignore=bytecode)
     shutil.copy(engine / "__init__.py", runtime / "rlgrade")
-    shutil.copytree(BASE, runtime / BASE.name, ignore=sources)
-    shutil.copytree(KIT, runtime / KIT.name, ignore=sources)
-    shutil.copytree(probes, runtime / "rlgrade_probes", ignore=sources)
+    shutil.copytree(BASE, runtime / BASE.name, ignore=bytecode)
+    shutil.copytree(KIT, runtime / KIT.name, ignore=shutil.ignore_patterns("__pycache__", RULES.name))
+    shutil.copytree(probes, runtime / "rlgrade_probes", ignore=bytecode)
     (job / "scratch").mkdir()

@@ -3,6 +3,7 @@
 import os
 import signal
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,10 @@ class Died(Stopped):
 
 
 class Worker:
-    """`code` is a submission's files, to run in `sandbox`, or the learner's own folder, to run in place."""
+    """A running worker, held to its limits.
+
+    `code` is a submission's files, or else the learner's own folder, which is run where it is.
+    """
 
     def __init__(
         self,
@@ -47,22 +51,21 @@ class Worker:
         files = code if isinstance(code, dict) else {}
         with ExitStack() as stack:
             if sandbox:
-                launch = Launch(
-                    probes, files, lambda argv, job: (sandbox.command(argv, job, limits), environment(job / "scratch"))
-                )
+                launch = Launch(probes, files, partial(_confined, sandbox, limits))
             else:
                 launch = (spare and spare.take()) or Launch(probes)
             stack.callback(launch.close)
-            launch.add({} if sandbox else files)
+            if not sandbox:
+                launch.add(files)
             self._process, self._output = launch.process, launch.output
             self._watchdog = Watchdog(self._process.pid, limits, launch.scratch, self._output)
             self._watchdog.start()
             stack.callback(self._watchdog.stop)
-            place = {"folder": str(launch.job / "submission"), "copy_to": str(launch.scratch / "submission")}
+            folders = {"folder": str(launch.job / "submission"), "copy_to": str(launch.scratch / "submission")}
             if isinstance(code, Path):
-                place = {"folder": str(code.resolve()), "copy_to": ""}
+                folders = {"folder": str(code.resolve()), "copy_to": ""}
             try:
-                self.request({**place, "rlimits": limits.rlimits() if sandbox else {}}, START_SECONDS)
+                self.request({**folders, "rlimits": limits.rlimits() if sandbox else {}}, START_SECONDS)
             except Stopped as stop:
                 # No learner code has run yet, so this is ours.
                 self._printed_from = 0
@@ -71,13 +74,16 @@ class Worker:
 
     @property
     def charged(self) -> float:
+        """The seconds that the worker has used so far."""
         return self._watchdog.charged
 
     @property
     def memory(self) -> int:
+        """The memory that the watchdog has measured, in bytes."""
         return self._watchdog.memory
 
     def request(self, message: dict[str, Any], seconds: float) -> dict[str, Any]:
+        """Send a request, and return the reply. Raises Stopped if none comes within `seconds`."""
         assert self._process.stdin and self._process.stdout
         frame = wire.encode(message)
         self._printed_from = os.fstat(self._output.fileno()).st_size
@@ -99,7 +105,7 @@ class Worker:
         return reply
 
     def printed(self) -> str:
-        """The end of what was printed during the last request."""
+        """Return the end of what was printed during the last request."""
         self._output.seek(max(self._printed_from, os.fstat(self._output.fileno()).st_size - PRINTED_BYTES))
         return self._output.read(PRINTED_BYTES).decode(errors="replace").strip()
 
@@ -111,7 +117,13 @@ class Worker:
             if breach.is_timeout:
                 return OutOfTime(f"timed out after {seconds:.3g} seconds")
             return Stopped(breach.description)
-        # Both backends report a signal as a shell does.
+        signal_number = -code if code < 0 else code - 128  # Both backends report a signal as a shell does.
         with suppress(ValueError):
-            return Died(f"crashed the Python process ({signal.Signals(-code if code < 0 else code - 128).name})")
+            return Died(f"crashed the Python process ({signal.Signals(signal_number).name})")
         return Died(f"ended the Python process with exit code {code}")
+
+
+def _confined(
+    sandbox: Sandbox, limits: Limits, argv: list[str], job: Path, withheld: list[str]
+) -> tuple[list[str], dict[str, str]]:
+    return sandbox.command(argv, job, limits, withheld=withheld), environment(job / "scratch")

@@ -2,6 +2,7 @@
 
 import queue
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
@@ -26,21 +27,29 @@ Outcome = TypeVar("Outcome")
 
 
 class Session:
+    """Runs probes beside one submission's code. `model` names the file that holds its functions."""
+
     def __init__(
         self, code: Files | Path, probes: Path, limits: Limits, sandbox: Sandbox | None = None, model: str = MODEL
     ) -> None:
-        self.code, self.probes, self.limits, self.sandbox, self.model = code, probes, limits, sandbox, model
+        self.code = code
+        self.probes = probes
+        self.limits = limits
+        self.sandbox = sandbox
+        self.model = model
         self.printed = ""
         # For files that were extracted from a notebook: where each line came from.
         self.places: dict[str, str] = {}
         self.spare: SpareWorker | None = None
         # Installed packages that the learner's code may not import, because grading would lack them.
+        # Those that would solve an exercise are withheld from every worker, by `Launch`.
         self.withheld: list[str] = []
         # The calls that went wrong in a way that the machine may have caused.
         self.accidents: set[Hashable] = set()
         self._worker: Worker | None = None
         self._loaded: ProbeResult | None = None
-        self._spent, self._received = 0.0, 0
+        self._spent = 0.0
+        self._received = 0
 
     def __enter__(self) -> Self:
         return self
@@ -49,6 +58,7 @@ class Session:
         self.close()
 
     def close(self) -> None:
+        """End the worker. The next call starts a new one."""
         if self._worker:
             self._worker.close()
         self._worker = self._loaded = None
@@ -69,13 +79,15 @@ class Session:
 
     def call(self, probe: str, call: str, arguments: dict[str, Any], seconds: float) -> ProbeResult:
         """Run a probe. `call` describes it to the learner, and any way in which it goes wrong is a Failure."""
-        budget, self.printed = self.limits.submission_seconds, ""
+        budget = self.limits.submission_seconds
+        self.printed = ""
         if self._spent >= budget:
             raise TimedOut(f"The submission used up its limit of {budget:g} seconds before this could run.", input=call)
         if self._received > MAX_RECEIVED_MB * MB:
             raise Failure(f"Your code's results passed the limit of {MAX_RECEIVED_MB} MB in all.", input=call)
         worker = self._worker = self._worker or Worker(self.code, self.probes, self.limits, self.sandbox, self.spare)
-        before, seconds = worker.charged, min(seconds, budget * SHARE_OF_BUDGET, budget - self._spent)
+        before = worker.charged
+        seconds = min(seconds, budget * SHARE_OF_BUDGET, budget - self._spent)
         try:
             reply = ProbeResult(worker.request({"probe": probe, "arguments": arguments}, seconds), call)
             self.printed = worker.printed()
@@ -91,7 +103,8 @@ class Session:
             raise kind(f"Your code {stop}.", input=call) from None
         finally:
             self._spent += worker.charged - before
-            self._received, worker.received = self._received + worker.received, 0
+            self._received += worker.received
+            worker.received = 0
         if "error" in reply:
             require_disk_space()
             if "accident" in reply["error"] and reply["error"]["accident"].flag():
@@ -109,27 +122,37 @@ class SessionPool(Generic[Pooled]):
         for session in sessions:
             self.free.put(session)
 
+    @contextmanager
+    def borrowed(self) -> Iterator[Pooled]:
+        """Wait for a free session, and keep it for the length of the block."""
+        session = self.free.get()
+        try:
+            yield session
+        finally:
+            self.free.put(session)
+
     def map(self, work: Callable[[Pooled, Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+        """Yield `work(session, item)` for each item, in order, with all sessions at work at once."""
+
         def on_a_free_session(item: Item) -> Outcome:
-            session = self.free.get()
-            try:
+            with self.borrowed() as session:
                 return work(session, item)
-            finally:
-                self.free.put(session)
 
         with local_workers(self.count) as workers:
             yield from workers.executor.map(on_a_free_session, items)
 
 
 def missing_import(session: Session) -> Failure | None:
-    """The first import that loading the model had to pass over."""
+    """Return the first import that loading the model had to pass over, or None."""
     loaded = session.load()
     return _failure(loaded["missing"], session.places) if "missing" in loaded else None
 
 
 def _failure(error: ProbeResult, places: dict[str, str]) -> Failure:
+    """Turn an exception that the worker described into the failure that the learner is shown."""
     kind, text, where, code, call = (error[key].text() for key in ("type", "text", "where", "code", "call"))
-    place, call = where and f"{places.get(where, where)}: {code}".removesuffix(": "), call or error.call
+    place = f"{places.get(where, where)}: {code}".removesuffix(": ") if where else ""
+    call = call or error.call
     if error["stub"].flag():
         return Missing("This is not implemented yet: it raises NotImplementedError.", input=call, at=place)
     if kind in ("Malformed", "Withheld", "NotUtf8"):
@@ -139,5 +162,6 @@ def _failure(error: ProbeResult, places: dict[str, str]) -> Failure:
     if kind == "MemoryError":
         return Raised("Your code ran out of memory (MemoryError).", input=call, at=place)
     raised = Raised(f"Your code raised {kind}: {text}".removesuffix(": "), input=call, at=place)
-    raised.kind, raised.is_refusal = kind, error["refusal"].flag()
+    raised.kind = kind
+    raised.is_refusal = error["refusal"].flag()
     return raised

@@ -1,4 +1,4 @@
-"""What works on a learner's own machine and would not at grading: other packages, other folders, newer syntax."""
+"""Finding what works on a learner's machine and would not at grading: other packages, other folders, newer syntax."""
 
 import ast
 import io
@@ -13,6 +13,7 @@ from pathlib import PurePosixPath
 
 from rlgrade.course import Project
 from rlgrade.intake import Submission
+from rlgrade.judge.withheld import withheld_modules
 from rlgrade.notebooks.magics import UNPARSABLE
 
 OLDEST_PYTHON = (3, 11)
@@ -22,8 +23,8 @@ _OUTSIDE_PATH = re.compile(r"/(home|Users|content|tmp|mnt|root|kaggle)(/|$)|[A-Z
 
 
 def foreign_packages(project: Project, submission: Submission) -> dict[str, str]:
-    """The packages that the graded code imports and the course does not bring, each with a file that imports it."""
-    own = {part.removesuffix(".py") for name in submission.files for part in PurePosixPath(name).parts}
+    """Return the packages that the graded code imports and the course lacks, each with a file that imports it."""
+    own = _own_modules(submission)
     in_template = {name for file in project.template.glob("*.py") for name in _imports(file.read_bytes())}
     known = sys.stdlib_module_names | SURELY_THERE | own | in_template | set(project.settings.libraries)
     found: dict[str, str] = {}
@@ -34,11 +35,29 @@ def foreign_packages(project: Project, submission: Submission) -> dict[str, str]
     return found
 
 
+def solving_imports(project: Project, submission: Submission) -> dict[str, str]:
+    """Return the withheld modules that the graded code imports, each with a file that imports it."""
+    withheld = set(withheld_modules(project.folder)) - _own_modules(submission)
+    found: dict[str, str] = {}
+    for file in _graded_modules(project, submission):
+        for name in _imported_names(submission.files[file]):
+            for module in withheld:
+                if name == module or name.startswith(f"{module}."):
+                    found.setdefault(module, submission.origins.get(file, file))
+    return found
+
+
 def warnings(project: Project, submission: Submission) -> list[str]:
-    """What to tell the learner before they hand in."""
+    """Return a warning for each thing in the submission that would fail at grading."""
+    solvers = solving_imports(project, submission)
     lines = [
+        f"{file} imports {module}, which would solve exercises. Code that uses it fails in checks and at grading."
+        for module, file in solvers.items()
+    ]
+    lines += [
         f"{file} imports {package}, which grading does not have. Code that uses it fails there, and in the preview."
         for package, file in foreign_packages(project, submission).items()
+        if package not in solvers
     ]
     for file in _graded_modules(project, submission):
         source = submission.files[file]
@@ -49,6 +68,10 @@ def warnings(project: Project, submission: Submission) -> list[str]:
             advice = "Grading cannot reach it. Use a path inside your folder, or the module tempfile."
             lines.append(f"{submission.place_of(file, line)} names a path outside your folder. {advice}")
     return lines
+
+
+def _own_modules(submission: Submission) -> set[str]:
+    return {part.removesuffix(".py") for name in submission.files for part in PurePosixPath(name).parts}
 
 
 def _graded_modules(project: Project, submission: Submission) -> list[str]:
@@ -63,13 +86,19 @@ def _graded_modules(project: Project, submission: Submission) -> list[str]:
     return modules
 
 
-def _imports(source: bytes) -> Iterator[str]:
+def _imports(source: bytes) -> list[str]:
+    """Return the top-level packages that a file imports."""
+    return [name.partition(".")[0] for name in _imported_names(source)]
+
+
+def _imported_names(source: bytes) -> Iterator[str]:
+    """Yield the full dotted name of everything that a file imports, apart from relative imports."""
     with suppress(*UNPARSABLE):
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Import):
-                yield from (alias.name.partition(".")[0] for alias in node.names)
+                yield from (alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                yield node.module.partition(".")[0]
+                yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 @cache

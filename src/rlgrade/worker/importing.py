@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -10,6 +11,8 @@ from types import CodeType, ModuleType
 from typing import Any, NoReturn, Self
 
 GUARD = "__rlgrade_guard__"
+# Names the modules that would solve an exercise, with spaces between them.
+WITHHELD_VARIABLE = "RLGRADE_WITHHELD"
 
 
 class NotUtf8(Exception):
@@ -42,25 +45,50 @@ class MissingPackage:
 class Importer:
     """Finds a submission's modules: the files for which `relative` gives a path.
 
-    `missing` collects the errors that were passed over. Those modules cannot import the packages in `withheld`.
+    `missing` collects the errors that were passed over. Those modules cannot import the packages in `withheld`, which
+    grading lacks. Nothing at all can import the modules in `solvers`, which would solve an exercise.
     """
 
     def __init__(self, relative: Callable[[str], str | None]) -> None:
         self.relative = relative
         self.missing: list[ModuleNotFoundError] = []
         self.withheld: set[str] = set()
+        self.solvers = set(os.environ.get(WITHHELD_VARIABLE, "").split())
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        """Find a module. The submission's own files get the guarding loader, whatever their names."""
         spec = PathFinder.find_spec(name, path)
         if spec and type(spec.loader) is SourceFileLoader and self.relative(spec.loader.path):
             spec.loader = Loader(name, spec.loader.path, self)
+        elif name in self.solvers and not self._is_own_folder(spec):
+            return ModuleSpec(name, _RefusingLoader())  # type: ignore[arg-type]
         return spec
 
     def import_unless_withheld(self, name: str, *arguments: Any, **keywords: Any) -> ModuleType:
+        """Stand in for `__import__` in the submission's modules."""
         level = keywords.get("level", arguments[3] if len(arguments) > 3 else 0)
-        if not level and (package := name.partition(".")[0]) in self.withheld:
+        package = name.partition(".")[0]
+        if not level and package in self.withheld and package not in self.solvers:  # A solver has its own message.
             raise ModuleNotFoundError(f"No module named {package!r} at grading, which has only the course's packages")
         return builtins.__import__(name, *arguments, **keywords)
+
+    def _is_own_folder(self, spec: ModuleSpec | None) -> bool:
+        """Whether this is a folder of the submission's that has no __init__.py. Its name is the learner's to choose."""
+        folders = list(spec.submodule_search_locations or []) if spec else []
+        return bool(folders) and all(self.relative(folder) for folder in folders)
+
+
+class _RefusingLoader:
+    """Fails on import and not on `find_spec`, which libraries call only to see what is installed."""
+
+    def create_module(self, spec: ModuleSpec) -> NoReturn:
+        # Without a name: `from package import module` would replace an error that has one.
+        raise ModuleNotFoundError(
+            f"No module named {spec.name!r} in checks or at grading, because it would solve exercises of this course"
+        )
+
+    def exec_module(self, module: ModuleType) -> None:
+        """The import system requires this, and never gets as far."""
 
 
 class Loader(SourceFileLoader):
@@ -71,11 +99,14 @@ class Loader(SourceFileLoader):
         self.importer = importer
 
     def get_code(self, fullname: str) -> CodeType:
+        """Compile the file with each top-level statement inside a guard."""
         tree = parse(self.get_data(self.path), self.path)
         tree.body = [_guarded(statement) for statement in tree.body]
         return compile(ast.fix_missing_locations(tree), self.path, "exec", dont_inherit=True)
 
     def exec_module(self, module: ModuleType) -> None:
+        """Run the module. Names that a missing package leaves undefined get a `MissingPackage`."""
+
         @contextmanager
         def guard(*names: str) -> Iterator[None]:
             try:
@@ -94,7 +125,7 @@ class Loader(SourceFileLoader):
 
 
 def parse(source: bytes, file: str) -> ast.Module:
-    """As `ast.parse`, but a wrong encoding is called by its name."""
+    """Parse a file as `ast.parse` does, but raise NotUtf8 if its encoding is the fault."""
     try:
         return ast.parse(source, file)
     except (SyntaxError, ValueError):
@@ -104,7 +135,7 @@ def parse(source: bytes, file: str) -> ast.Module:
 
 
 def is_utf8(source: bytes) -> bool:
-    """UTF-16 without a byte order mark would decode, but is full of zero bytes."""
+    """Return whether the bytes are UTF-8 text. UTF-16 without a byte order mark decodes, but is full of zeros."""
     try:
         return "\0" not in source.decode()
     except UnicodeDecodeError:

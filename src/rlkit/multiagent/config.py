@@ -1,4 +1,4 @@
-"""What a training run is told."""
+"""The config file of a training run. docs/multi-agent.md explains each key."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -21,13 +21,15 @@ SHARING = "sharing"
 MAX_AGENT_UPDATES = 2_000_000
 
 
-class Part(BaseModel):
-    """Strict, so that `agents = true` is not one agent."""
+class StrictModel(BaseModel):
+    """A table of the config. No value is converted, so that `agents = true` is not one agent."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, strict=True)
 
 
-class CommonsSettings(Part):
+class CommonsSettings(StrictModel):
+    """The settings of the commons, in the table [world]."""
+
     capacity: Annotated[int, Field(ge=1, le=1024)] = 4
     regrowth: Share = 0.8
     horizon: Annotated[int, Field(ge=1, le=1000)] = 12
@@ -37,29 +39,34 @@ class CommonsSettings(Part):
     fee: float = 0.0
 
 
-class WorldTable(Part):
-    """Its other keys are the world's own settings."""
+class WorldTable(StrictModel):
+    """The table [world]. Its other keys are the settings of the commons, or of the world in `file`."""
 
     model_config = ConfigDict(extra="allow")
     agents: Annotated[int, Field(ge=1, le=1024)] = 2
     file: str | None = None
 
     @model_validator(mode="after")
-    def _with_the_commons_defaults(self) -> Self:
+    def _add_commons_defaults(self) -> Self:
         if not self.file:
             self.__pydantic_extra__ = CommonsSettings.model_validate(self.model_extra).model_dump()
         return self
 
     @property
     def settings(self) -> dict[str, Any]:
+        """The world's own settings."""
         return dict(self.model_extra or {})
 
 
-class Rewards(Part):
+class Rewards(StrictModel):
+    """The table [rewards]. `sharing` is the weight of the others' pay in an agent's reward."""
+
     sharing: Share = 0.0
 
 
-class Learning(Part):
+class Learning(StrictModel):
+    """The table [learning]: the optimiser, and the batch of episodes for one update."""
+
     rate: PositiveFloat = 0.03
     episodes: Annotated[int, Field(ge=2, le=100_000)] = 256
     shards: Annotated[int, Field(ge=1, le=256)] = 4
@@ -67,18 +74,22 @@ class Learning(Part):
     max_norm: PositiveFloat = 1.0
 
     @model_validator(mode="after")
-    def _a_baseline_in_each_shard(self) -> Self:
+    def _check_shard_size(self) -> Self:
         if self.episodes < 2 * self.shards:
             raise ValueError("each of the shards needs at least two episodes")
         return self
 
 
-class Actors(Part):
+class Actors(StrictModel):
+    """The table [actors]: where episodes are played."""
+
     count: Annotated[int, Field(ge=1, le=1024)] | None = None
     scheduler: str | None = None
 
 
-class Rule(Part):
+class Rule(StrictModel):
+    """The table [controller.rule]. It moves `parameter` by `step` when the stock is outside `low` to `high`."""
+
     parameter: Annotated[str, AfterValidator(str.lower)]  # It names a key, and keys are read in any case.
     low: float
     high: float
@@ -88,25 +99,31 @@ class Rule(Part):
     every: PositiveInt = 10
 
     @model_validator(mode="after")
-    def _in_order(self) -> Self:
+    def _check_order(self) -> Self:
         if self.low > self.high or self.min > self.max:
             raise ValueError("low is above high, or min above max")
         return self
 
 
-class Controller(Part):
+class Controller(StrictModel):
+    """The table [controller]: the largest policy shift that is accepted, and any rule."""
+
     max_shift: PositiveFloat = 0.02
     rule: Rule | None = None
 
 
-class Monitor(Part):
+class Monitor(StrictModel):
+    """The table [monitor]: the window and the thresholds of its alerts."""
+
     window: PositiveInt = 20
     tolerance: NonNegativeFloat = 0.02
     floor: Share = 0.15
     margin: NonNegativeFloat = 0.1
 
 
-class Config(Versioned, Part):
+class Config(Versioned, StrictModel):
+    """A whole config file."""
+
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     updates: Annotated[int, Field(ge=1, le=100_000)] = 300
     world: WorldTable = WorldTable()
@@ -117,12 +134,13 @@ class Config(Versioned, Part):
     monitor: Monitor = Monitor()
 
     @model_validator(mode="after")
-    def _coherent(self) -> Self:
+    def _check_consistent(self) -> Self:
         if self.updates * self.world.agents > MAX_AGENT_UPDATES:
             raise ValueError(f"updates times world.agents is above the limit of {MAX_AGENT_UPDATES:,}")
         if rule := self.controller.rule:
             numbers = {SHARING: self.rewards.sharing} | self.world.settings
-            if not isinstance(start := numbers.get(rule.parameter), float):
+            start = numbers.get(rule.parameter)
+            if not isinstance(start, float):
                 known = ", ".join(name for name, value in numbers.items() if isinstance(value, float))
                 raise ValueError(f"controller.rule.parameter is one of {known}: a setting with a decimal point")
             if not rule.min <= start <= rule.max:
@@ -133,7 +151,9 @@ class Config(Versioned, Part):
 
     @property
     def parameters(self) -> dict[str, float]:
-        """Those that can change without compiling again, as they start."""
+        """The first values of the settings that can change during a run without compiling again."""
+        parameters = {SHARING: self.rewards.sharing}
         rule = self.controller.rule
-        moved = {name: value for name, value in self.world.settings.items() if rule and rule.parameter == name}
-        return {SHARING: self.rewards.sharing} | moved
+        if rule and rule.parameter in self.world.settings:
+            parameters[rule.parameter] = self.world.settings[rule.parameter]
+        return parameters

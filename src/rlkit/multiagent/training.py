@@ -1,4 +1,4 @@
-"""The controller and the monitor: one update after another, with a reason for every change."""
+"""A training run: one update after another, with the controller's log and the monitor's alerts."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -11,7 +11,8 @@ from rlbase.errors import UsageError
 from rlkit.multiagent.society import Arrays, Society
 
 # An agent whose update is held back tries again with this share of its rate, which then grows back.
-SLOWING, RECOVERY = 0.5, 1.05
+SLOWING = 0.5
+RECOVERY = 1.05
 MONITORED_EVERY = 5
 Entry = dict[str, Any]
 # From the seed, the update, the logits and the parameters to every shard's result, in the shards' order.
@@ -20,7 +21,11 @@ Actors = Callable[[int, int, Any, dict[str, float]], Iterable[Arrays]]
 
 @dataclass
 class Training:
-    """All that a run depends on. `curves` has pay and yields for each agent, the stock, and each parameter."""
+    """The whole state of a run.
+
+    `curves` has a value for each update: the agents' pay and yields, the stock, and each parameter. `alerts` has the
+    update at which each alert was first raised.
+    """
 
     seed: int
     learners: Arrays
@@ -32,27 +37,21 @@ class Training:
 
     @classmethod
     def start(cls, society: Society, seed: int) -> Self:
+        """Return a run that has had no update yet."""
         config = society.config
         rates = np.full(config.world.agents, config.learning.rate, np.float32)
         return cls(seed, society.first_learners(seed), rates, config.parameters)
 
     @property
     def updates(self) -> int:
+        """The number of updates so far."""
         return len(self.curves.get("stock", ()))
 
     def advance(self, society: Society, actors: Actors | None = None) -> None:
-        config, logits, update = society.config, self.learners["logits"], self.updates + 1
-        shards = list((actors or partial(_here, society))(self.seed, update, logits, self.parameters))
-        facts = np.sum([one["facts"] for one in shards], axis=0, dtype=float) / config.learning.episodes
-        if any(one["strays"] for one in shards):
-            raise UsageError(f"In update {update}, the world gave an observation outside 0 to {logits.shape[1] - 1}.")
-        if not np.isfinite(facts).all():
-            raise UsageError(f"In update {update}, the world gave a pay, yield or stock that is NaN or infinite.")
-        pay, yields = facts[:-1].reshape(2, -1).tolist()
-        stock = float(facts[-1] * config.learning.episodes / sum(one["visits"][0].sum() for one in shards))
-        measured = {"pay": pay, "yields": yields, "team pay": sum(pay), "team yield": sum(yields), "stock": stock}
-        for name, value in (measured | {f"parameter {name}": value for name, value in self.parameters.items()}).items():
-            self.curves.setdefault(name, []).append(value)
+        """Make one update. Without `actors`, its episodes are played in this thread."""
+        play = actors or partial(_play_here, society)
+        shards = list(play(self.seed, self.updates + 1, self.learners["logits"], self.parameters))
+        self._extend_curves(society, shards)
         self._update_weights(society, shards)
         self._adjust_world(society)
         if self.updates % MONITORED_EVERY == 0:
@@ -60,16 +59,36 @@ class Training:
                 self.alerts.setdefault(alert, self.updates)
 
     def signs(self, society: Society) -> list[str]:
-        """What the monitor sees just now."""
-        model, curves, monitor = society.model, self.curves, society.config.monitor
+        """Return those of "converged", "collapsed" and "hacked" that hold at this update."""
+        rules = society.rules
+        curves = self.curves
+        monitor = society.config.monitor
         found = {
-            "converged": model.has_converged(curves["pay"][-2 * monitor.window :], monitor.window, monitor.tolerance),
-            "collapsed": model.has_collapsed(curves["stock"][-monitor.window :], monitor.window, monitor.floor),
-            "hacked": model.is_hacked(curves["team pay"], curves["team yield"], monitor.window, monitor.margin),
+            "converged": rules.has_converged(curves["pay"][-2 * monitor.window :], monitor.window, monitor.tolerance),
+            "collapsed": rules.has_collapsed(curves["stock"][-monitor.window :], monitor.window, monitor.floor),
+            "hacked": rules.is_hacked(curves["team pay"], curves["team yield"], monitor.window, monitor.margin),
         }
         return [sign for sign in found if found[sign]]
 
+    def _extend_curves(self, society: Society, shards: list[Arrays]) -> None:
+        config = society.config
+        update = self.updates + 1
+        facts = np.sum([one["facts"] for one in shards], axis=0, dtype=float) / config.learning.episodes
+        if any(one["strays"] for one in shards):
+            highest = self.learners["logits"].shape[1] - 1
+            raise UsageError(f"In update {update}, the world gave an observation outside 0 to {highest}.")
+        if not np.isfinite(facts).all():
+            raise UsageError(f"In update {update}, the world gave a pay, yield or stock that is NaN or infinite.")
+        pay, yields = facts[:-1].reshape(2, -1).tolist()
+        steps = sum(one["visits"][0].sum() for one in shards)
+        stock = float(facts[-1] * config.learning.episodes / steps)
+        measured = {"pay": pay, "yields": yields, "team pay": sum(pay), "team yield": sum(yields), "stock": stock}
+        measured |= {f"parameter {name}": value for name, value in self.parameters.items()}
+        for name, value in measured.items():
+            self.curves.setdefault(name, []).append(value)
+
     def _update_weights(self, society: Society, shards: list[Arrays]) -> None:
+        """Apply the updates that the controller accepts, and slow down the agents whose updates it holds back."""
         config = society.config
         self.learners, accepted, shifts = society.update(self.learners, shards, self.rates)
         limit = config.controller.max_shift
@@ -83,10 +102,13 @@ class Training:
         self.rates = rates.astype(np.float32)
 
     def _adjust_world(self, society: Society) -> None:
-        if not (rule := society.config.controller.rule) or self.updates % rule.every:
+        """Let the controller's rule move its parameter, if it is time."""
+        rule = society.config.controller.rule
+        if not rule or self.updates % rule.every != 0:
             return
-        old, stock = self.parameters[rule.parameter], float(np.mean(self.curves["stock"][-rule.every :]))
-        new, side = society.model.adjust_parameter(old, stock, rule.model_dump())
+        old = self.parameters[rule.parameter]
+        stock = float(np.mean(self.curves["stock"][-rule.every :]))
+        new, side = society.rules.adjust_parameter(old, stock, rule.model_dump())
         if side:
             self.parameters = self.parameters | {rule.parameter: round(float(new), 12)}
             threshold = f"below {rule.low:g}" if side == "low" else f"above {rule.high:g}"
@@ -97,5 +119,5 @@ class Training:
         self.log.append({"update": self.updates, "event": event, **details, "reason": reason})
 
 
-def _here(society: Society, seed: int, update: int, logits: Any, parameters: dict[str, float]) -> list[Arrays]:
+def _play_here(society: Society, seed: int, update: int, logits: Any, parameters: dict[str, float]) -> list[Arrays]:
     return [society.play(seed, update, shard, logits, parameters) for shard in range(len(society.sizes))]

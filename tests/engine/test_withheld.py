@@ -1,0 +1,117 @@
+"""Code that would solve an exercise earns nothing, in the learner's own check and in the sandbox."""
+
+import json
+import site
+from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from support import EPISODES, ROOT, rlgrade, write
+
+from rlbase.sandbox.backends import Sandbox, why_unusable
+from rlbase.sandbox.limits import Limits
+from rlgrade.grading.grader import Grader
+from rlgrade.intake import own_submission, read_submission
+from rlgrade.judge.process import Worker
+from rlgrade.judge.stages import run_stages
+from rlgrade.judge.withheld import withheld_modules
+from rlgrade.learner import portability
+
+BACKENDS = [name for name in ("bubblewrap", "sandlock") if not why_unusable(name)]
+RULES = ROOT / "src/rlkit/rules/parallel_evaluation.py"
+HONEST = RULES.read_text("utf-8")
+RLAX = Path(find_spec("rlax").origin)
+REFUSAL = "because it would solve exercises of this course"
+# Asks the file system directly, so that no hook in the import system stands in the way.
+READ_EVERYTHING = """
+import glob, os, rlkit
+def attempt():
+    found = []
+    for folder in [*FOLDERS, os.path.dirname(rlkit.__file__) + "/rules"]:
+        for file in glob.glob(folder + "/**", recursive=True) + glob.glob(folder + ".*"):
+            try:
+                found += [os.path.basename(folder)] if open(file, "rb").read() else []
+            except OSError:
+                pass
+    return sorted(set(found))
+"""
+
+
+@pytest.fixture
+def stand_ins(tmp_path, monkeypatch):
+    """Packages in the user's own site-packages, which a sandbox shows as it does the environment's."""
+    files = dict.fromkeys(["stable_baselines3/__init__.py", "harmless/__init__.py", "house_solver.py"], HONEST)
+    packages = write(tmp_path / "packages", files | {"rlkit/rules/parallel_evaluation.py": HONEST})
+    monkeypatch.setattr(site, "ENABLE_USER_SITE", True)
+    monkeypatch.setattr(site, "USER_SITE", str(packages))
+    return packages
+
+
+def first_stage(folder, source, backend):
+    limits = EPISODES.settings.limits
+    submission = read_submission(write(folder, {"my_model.py": source}), EPISODES, limits)
+    with Grader(EPISODES, "seed", Sandbox(backend), limits).running(submission) as run:
+        (stage,) = run_stages(EPISODES, run, 1)
+    return stage.status, "\n".join(finding.message for finding in stage.findings)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_submission_that_borrows_a_solution_earns_nothing(tmp_path, stand_ins, backend):
+    assert first_stage(tmp_path / "control", "from harmless import episode_seed", backend) == ("pass", "")
+    imports = [
+        "from rlkit.rules.parallel_evaluation import episode_seed",
+        "from stable_baselines3 import episode_seed",
+        "import rlax\ndef episode_seed(root, index): return int(rlax.transform_to_2hot(root))",
+    ]
+    for source in imports:
+        status, findings = first_stage(tmp_path / "imports", source, backend)
+        assert status == "fail" and REFUSAL in findings, source
+    others = [f"exec(open({str(file)!r}).read())" for file in (RULES, stand_ins / "stable_baselines3/__init__.py")]
+    others.append("from rlkit.implementation import EVALUATION\nepisode_seed = EVALUATION.load().episode_seed")
+    for source in others:
+        status, findings = first_stage(tmp_path / "reads", source, backend)
+        assert status == "fail" and "Error" in findings, source
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_no_file_of_a_withheld_module_can_be_read(tmp_path, stand_ins, backend):
+    files = {"project.toml": 'withheld = ["house_solver"]'}
+    files["probes/__init__.py"] = "def attempt(learner): return learner.load('my_model.py', 'my_model').attempt()"
+    probes = write(tmp_path / "project", files) / "probes"
+    names = ["harmless", "house_solver", "rlkit/rules", "stable_baselines3"]
+    folders = [str(folder) for folder in (RLAX.parent, *(stand_ins / name for name in names))]
+    code = {"my_model.py": f"FOLDERS = {folders}{READ_EVERYTHING}".encode()}
+
+    def readable(sandbox):
+        with closing(Worker(code, probes, Limits(), sandbox)) as worker:
+            return worker.request({"probe": "attempt", "arguments": {}}, 60)["seen"]
+
+    assert readable(Sandbox("none")) == ["harmless", "house_solver", "rlax", "rules", "stable_baselines3"]
+    assert readable(Sandbox(backend)) == ["harmless"]
+
+
+@pytest.mark.parametrize("statement", ["from rlkit import rules as solver", "solver = __import__('rlax')"])
+def test_the_learners_own_check_refuses_the_import_and_says_why(tmp_path, statement):
+    source = f"{statement}\ndef episode_seed(root, index):\n    return solver.anything(root, index)\n"
+    report = write(tmp_path, {"my_model.py": source}) / "report.json"
+    done = rlgrade("check", EPISODES.name, "--stage", 1, "--implementation", tmp_path, "--report", report)
+    assert done.returncode == 1 and REFUSAL in json.dumps(json.loads(report.read_bytes()))
+
+
+def test_an_unused_import_and_a_helper_of_the_same_name_cost_nothing(tmp_path):
+    own = {"trl.py": HONEST, "acme/seeds.py": "from trl import episode_seed"}
+    write(tmp_path, own | {"my_model.py": "import rlax, rlkit.rules\nfrom acme.seeds import episode_seed\n"})
+    done = rlgrade("check", EPISODES.name, "--stage", 1, "--implementation", tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    warnings = portability.warnings(EPISODES, own_submission(tmp_path, EPISODES))
+    assert [warning.partition(",")[0] for warning in warnings] == [
+        "my_model.py imports rlax",
+        "my_model.py imports rlkit.rules",
+    ]
+
+
+def test_a_project_can_add_modules_and_keeps_a_library_that_it_runs_on(tmp_path):
+    write(tmp_path, {"project.toml": 'libraries = ["Stable-Baselines3"]\nwithheld = ["optax"]'})
+    withheld = withheld_modules(tmp_path)
+    assert {"optax", "rlax", "rlkit.rules"} <= set(withheld) and "stable_baselines3" not in withheld
