@@ -8,7 +8,22 @@ import zipfile
 from pathlib import PurePosixPath
 
 import pytest
-from support import LOOP, PROJECT, PROJECTS, SOLUTION, copy_course, copy_submission, new_environment, python, run, write
+from support import (
+    AGENTS,
+    EPISODES,
+    LOOP,
+    PROJECT,
+    PROJECTS,
+    ROOT,
+    SOLUTION,
+    copy_course,
+    copy_submission,
+    new_environment,
+    python,
+    rlgrade,
+    run,
+    write,
+)
 
 pytestmark = pytest.mark.xdist_group("handout")
 FOLDER = f"projects/{PROJECT.name}"
@@ -29,16 +44,39 @@ def archive(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def texts(archive):
+def partial_archive(tmp_path_factory):
+    out = tmp_path_factory.mktemp("partial") / "handout.zip"
+    done = rlgrade("handout", out, "--project", EPISODES.name, "--project", AGENTS.name)
+    assert "solve exercises of learning-loop, policy-promotion." in done.stdout, done.stdout + done.stderr
+    return zipfile.ZipFile(out)
+
+
+def texts_of(archive):
     """Of every file, those in the wheel too."""
     files = {name.partition("/")[2]: archive.read(name) for name in archive.namelist()}
     (wheel,) = [zipfile.ZipFile(io.BytesIO(files.pop(name))) for name in list(files) if name.endswith(".whl")]
     return {name: content.decode() for name, content in (files | {n: wheel.read(n) for n in wheel.namelist()}).items()}
 
 
-def test_it_holds_no_reference_key_or_solving_code(texts):
-    assert not [name for name in texts if re.search("reference|oracle|answers.toml|evidence.json|/out/", name)]
+def set_up(archive, folder):
+    """Unpack and install a handout. Returns its folder, and a function that runs its Python."""
+    archive.extractall(folder)
+    (course,) = folder.iterdir()
+    new_environment(course / ".venv")
+    interpreter = course / ".venv" / "bin" / "python"
+    run(interpreter, "-m", "pip", "install", "--no-index", "--no-compile", *course.glob("*.whl"))
+
+    def learner(*arguments, cwd=course):
+        return subprocess.run([interpreter, *map(str, arguments)], capture_output=True, text=True, cwd=cwd)
+
+    return course, learner
+
+
+def test_it_holds_no_reference_key_or_solving_code(archive):
+    texts = texts_of(archive)
+    assert not [name for name in texts if re.search("reference|oracle|answers.toml|evidence.json|/out/|rules/", name)]
     sources = [file for part in ("submission", "oracle") for file in PROJECT.course.glob(f"reference/*/{part}/*.py")]
+    sources += ROOT.glob("src/rlkit/rules/*.py")
     bodies = [
         statement
         for file in sources
@@ -53,7 +91,9 @@ def test_it_holds_no_reference_key_or_solving_code(texts):
     assert "[x] (" not in everything
 
 
-def test_its_links_stay_inside_it(archive, tmp_path):
+@pytest.mark.parametrize("which", ["archive", "partial_archive"])
+def test_its_links_stay_inside_it(request, which, tmp_path):
+    archive = request.getfixturevalue(which)
     archive.extractall(tmp_path)
     pages = [*tmp_path.rglob("*.md"), *tmp_path.rglob("lessons/*.ipynb")]
     links = [(page, link) for page in pages for link in re.findall(r"\]\(([\w./-]+)[)#]", page.read_text("utf-8"))]
@@ -64,15 +104,7 @@ def test_its_links_stay_inside_it(archive, tmp_path):
 
 
 def test_a_learner_gets_from_the_template_to_ready(archive, tmp_path):
-    archive.extractall(tmp_path / "my courses é")
-    (course,) = (tmp_path / "my courses é").iterdir()
-    new_environment(course / ".venv")
-    interpreter, (wheel,) = course / ".venv" / "bin" / "python", course.glob("*.whl")
-    run(interpreter, "-m", "pip", "install", "--no-index", wheel)
-
-    def learner(*arguments, cwd=course):
-        return subprocess.run([interpreter, *map(str, arguments)], capture_output=True, text=True, cwd=cwd)
-
+    course, learner = set_up(archive, tmp_path / "my courses é")
     check, tool = course / FOLDER / "tests" / "check.py", course / ".venv" / "bin" / "rlgrade"
     assert learner(tool, "start", PROJECT.name).returncode == 0
     untouched = learner(check, cwd=tmp_path)
@@ -106,6 +138,8 @@ def test_a_learner_gets_from_the_template_to_ready(archive, tmp_path):
     ):
         done = learner(f"projects/{name}/run.py", *arguments)
         assert done.returncode == 0, done.stdout + done.stderr
+    done = learner(tool, "evaluate", "policies/corridor", "--episodes", 2, "--no-cache")
+    assert done.returncode == 0, done.stdout + done.stderr
 
     loop = course / "projects" / LOOP.name
     assert learner(tool, "start", LOOP.name).returncode == 0
@@ -115,3 +149,24 @@ def test_a_learner_gets_from_the_template_to_ready(archive, tmp_path):
     assert learner(loop / "run.py", "--seeds", 2, "--updates", 2, "--lambdas", "0,1", "--jobs", 1).returncode == 0
     preview = learner("assessments/check_assessments.py", "--submission", loop, "--task", 1)
     assert preview.returncode == 0 and "This task: ready" in preview.stdout
+
+
+def test_some_projects_are_handed_out_with_the_rules_of_the_others(partial_archive, tmp_path):
+    texts = texts_of(partial_archive)
+    rules = sorted(name.removeprefix("rlkit/rules/") for name in texts if name.startswith("rlkit/rules/"))
+    assert rules == ["__init__.py", "learning_loop.py", "policy_promotion.py"]
+    folders = {name.split("/")[1] for name in texts if re.match("(projects|learner_template)/.*/", name)}
+    assert folders == {EPISODES.name, AGENTS.name}
+    assert EPISODES.settings.brief in texts and LOOP.settings.brief not in texts and LOOP.name not in texts["README.md"]
+
+    course, learner = set_up(partial_archive, tmp_path)
+    write(course, {"scores.csv": "algorithm,task,seed,score\nA,maze,1,1\nA,maze,2,3\n"})
+    assert "A: IQM 2" in learner("-m", "rlgrade", "compare", "scores.csv").stdout
+    assert learner("-m", "rlgrade", "start", EPISODES.name).returncode == 0
+    evaluation = "import rlkit; rlkit.evaluate(rlkit.from_arrays([([[0] * 3] * 2, None)]), 'corridor', 2)"
+    assert "this needs stage 1" in learner("-c", evaluation).stderr
+
+
+def test_a_project_that_the_course_lacks_is_refused(tmp_path):
+    done = rlgrade("handout", tmp_path / "handout.zip", "--project", "multiagent")
+    assert done.returncode == 2 and "The projects are" in done.stderr and not list(tmp_path.iterdir())

@@ -8,6 +8,7 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,9 +17,9 @@ from support import AGENTS, PROJECT, ROOT, edit, grade, rlgrade, rows, write
 
 import rlkit
 from rlgrade.gradebook import store
+from rlkit.evaluation import environments
 from rlkit.evaluation.answer import Answer
 from rlkit.evaluation.cache import open_cache
-from rlkit.evaluation.environments import versions
 
 COMPLETE, STUCK = "synthetic-complete", "synthetic-late-mask"
 
@@ -105,9 +106,42 @@ def test_a_registry_verifies_shows_its_decisions_and_rolls_back(tmp_path):
     assert team.history()["deployed"] == decision["incumbent"]
 
 
-def test_an_artifact_that_was_frozen_by_the_first_release_is_still_admitted(tmp_path):
-    decision = read(unpacked("registry-1", tmp_path) / "decisions/2.json")
-    assert decision["candidate_fields"]["dependencies"]["rlkit"] == versions(())["rlkit"]
+@pytest.fixture
+def pending(tmp_path, monkeypatch):
+    """The first release's registry and cache, with the versions of Python and NumPy that they were made under.
+
+    `old` is deployed, `accepted` has a decision and `frozen` has none. The runner's version is left as it is.
+    """
+    software = read(unpacked("pending-1", tmp_path) / "answers/corridor/answer.json")["environment"]["software"]
+    monkeypatch.setattr(environments, "PYTHON_VERSION", software["python"])
+    monkeypatch.setattr(environments, "metadata", SimpleNamespace(version=software.__getitem__))
+    return tmp_path
+
+
+def test_a_released_registry_still_promotes_evaluates_and_rolls_back(pending):
+    team = Team(pending)
+    assert team.run("verify", "--protocol", pending / "protocol.toml").code == 0
+    assert team.run("promote", "accepted").code == 0
+    done = team.run("evaluate", "frozen", pending / "protocol.toml", "--json")
+    decision = json.loads(done.out)
+    assert (decision["decision"], decision["acceptance_uses"]) == ("accept", 3)
+    assert decision["episodes"]["incumbent"] == read(team.registry / "decisions/2.json")["episodes"]["candidate"]
+    # Each side that had to be played has a progress bar.
+    assert team.digest("frozen")[:8] in done.errors and team.digest("accepted")[:8] not in done.errors
+    assert team.run("promote", "frozen").code == 0
+    for restored in ("accepted", "old"):
+        assert team.run("rollback").code == 0 and team.history()["deployed"] == team.digest(restored)
+    assert "Artifacts checked: 3. Decisions checked: 3." in team.run("verify").out
+
+
+@pytest.mark.parametrize("name", ["corridor", "world.py"])
+def test_a_released_cache_still_hits_and_playing_again_agrees_with_it(pending, monkeypatch, name):
+    monkeypatch.chdir(pending)
+    stored = read(pending / "answers" / name.removesuffix(".py") / "answer.json")
+    cached = rlkit.evaluate("policy", name, 4, seed=5, cache="episodes.sqlite")
+    assert (cached.ran, cached.cached) == (0, 4)
+    assert cached.model_dump(mode="json")["interval"] == pytest.approx(stored["interval"])
+    assert rlkit.evaluate("policy", name, 4, seed=5, cache=False).rewards == stored["rewards"]
 
 
 def test_an_ablations_runs_and_summary_open(tmp_path):
@@ -119,6 +153,8 @@ def test_an_ablations_runs_and_summary_open(tmp_path):
     done = rlgrade("run", "learning-loop", "compare", "scores.csv", *flags, cwd=folder)
     assert done.returncode == 0, done.stdout + done.stderr
     assert read(folder / "again/summary.json")["algorithms"] == read(folder / "summary.json")["algorithms"]
+    by_own_rules = rlkit.compare_scores(folder / "scores.csv", ranges=folder / "ranges.csv")
+    assert by_own_rules.model_dump()["algorithms"] == read(folder / "summary.json")["algorithms"]
 
 
 def test_a_training_run_goes_on(tmp_path):

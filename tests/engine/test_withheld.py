@@ -1,13 +1,15 @@
 """Code that would solve an exercise earns nothing, in the learner's own check and in the sandbox."""
 
-import json
+import os
 import site
+import sys
+import zipfile
 from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from support import EPISODES, ROOT, rlgrade, write
+from support import EPISODES, ROOT, rlgrade, run, write
 
 from rlbase.sandbox.backends import Sandbox, why_unusable
 from rlbase.sandbox.limits import Limits
@@ -51,8 +53,8 @@ def stand_ins(tmp_path, monkeypatch):
 def first_stage(folder, source, backend):
     limits = EPISODES.settings.limits
     submission = read_submission(write(folder, {"my_model.py": source}), EPISODES, limits)
-    with Grader(EPISODES, "seed", Sandbox(backend), limits).running(submission) as run:
-        (stage,) = run_stages(EPISODES, run, 1)
+    with Grader(EPISODES, "seed", Sandbox(backend), limits).running(submission) as grading:
+        (stage,) = run_stages(EPISODES, grading, 1)
     return stage.status, "\n".join(finding.message for finding in stage.findings)
 
 
@@ -96,7 +98,7 @@ def test_the_learners_own_check_refuses_the_import_and_says_why(tmp_path, statem
     source = f"{statement}\ndef episode_seed(root, index):\n    return solver.anything(root, index)\n"
     report = write(tmp_path, {"my_model.py": source}) / "report.json"
     done = rlgrade("check", EPISODES.name, "--stage", 1, "--implementation", tmp_path, "--report", report)
-    assert done.returncode == 1 and REFUSAL in json.dumps(json.loads(report.read_bytes()))
+    assert done.returncode == 1 and REFUSAL in report.read_text("utf-8")
 
 
 def test_an_unused_import_and_a_helper_of_the_same_name_cost_nothing(tmp_path):
@@ -115,3 +117,20 @@ def test_a_project_can_add_modules_and_keeps_a_library_that_it_runs_on(tmp_path)
     write(tmp_path, {"project.toml": 'libraries = ["Stable-Baselines3"]\nwithheld = ["optax"]'})
     withheld = withheld_modules(tmp_path)
     assert {"optax", "rlax", "rlkit.rules"} <= set(withheld) and "stable_baselines3" not in withheld
+
+
+def test_an_autograder_has_no_rules_and_closes_a_withheld_library_to_its_unprivileged_user(tmp_path):
+    """Where no sandbox works, a submission runs as another user, whom only the modes of files keep out."""
+    assert rlgrade("gradescope", tmp_path / "autograder.zip", "--project", EPISODES.name).returncode == 0
+    root = tmp_path / "autograder"
+    zipfile.ZipFile(tmp_path / "autograder.zip").extractall(root / "source")
+    (wheel,) = root.glob("source/*.whl")
+    names = zipfile.ZipFile(wheel).namelist()
+    assert "rlkit/implementation.py" in names and not [name for name in names if "rules" in name]
+    packages = write(root / "venv", {"tianshou/__init__.py": "", "harmless/__init__.py": ""})
+    for folder in packages.iterdir():
+        folder.chmod(0o755)
+    write(root / "submission", {"notes.txt": ""})
+    run(sys.executable, "-m", "rlgrade.gradescope", root, env=os.environ | {"PYTHONPATH": str(packages)})
+    modes = {folder.name: folder.stat().st_mode & 0o777 for folder in packages.iterdir()}
+    assert modes == {"tianshou": 0o700, "harmless": 0o755}

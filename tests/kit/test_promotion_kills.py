@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from promotion_support import BETTER, OLD, Team
-from support import run
+from support import ROOT, run
 
 from rlkit import load_policy
 
@@ -53,9 +53,8 @@ def kill_at_each_step(team, folder, arguments):
 
 
 def killed(team, folder, *arguments):
-    steps = int(
-        run(sys.executable, __file__, team.folder, folder, *arguments, env=os.environ | {"OMP_NUM_THREADS": "1"})
-    )
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(ROOT / "tests")}
+    steps = int(run(sys.executable, __file__, team.folder, folder, *arguments, env=environment))
     assert steps >= 10
     return [Team(folder / str(step)) for step in range(steps)]
 
