@@ -1,4 +1,4 @@
-"""docs/authoring.md, followed to the letter with an installed package, outside the checkout."""
+"""The tutorial in docs/authoring.md, followed to the letter with an installed package, outside the checkout."""
 
 import json
 import os
@@ -6,30 +6,42 @@ import re
 import subprocess
 import zipfile
 
-from support import ROOT, installed, results, write
+from support import ROOT, edit, installed, results, write
 
-PAGE = (ROOT / "docs" / "authoring.md").read_text("utf-8")
+TUTORIAL = (ROOT / "docs" / "authoring.md").read_text("utf-8").partition("\n## Reference")[0]
+STEP = re.compile(r"^(?:Add to `([\w./]+)`:\n\n)?```(\w+)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
-def test_the_page_builds_a_course_that_audits_grades_and_hands_out(tmp_path):
-    environment, work = installed(tmp_path), tmp_path / "elsewhere"
-    files = dict(re.findall(r"^`([\w./]+)`\n\n```\w+\n(.*?)^```$", PAGE, re.DOTALL | re.MULTILINE))
-    (script,) = re.findall(r"^```sh\n(.*?)^```$", PAGE, re.DOTALL | re.MULTILINE)
-    write(work / "course", files)
+def test_the_tutorial_builds_a_course_that_audits_grades_and_hands_out(tmp_path):
+    environment, work = installed(tmp_path), write(tmp_path / "elsewhere", {})
 
-    def shell(commands, cwd=work):
+    def shell(commands):
         env = os.environ | {"PATH": f"{environment / 'bin'}{os.pathsep}{os.environ['PATH']}"}
-        return subprocess.run(["sh", "-ec", commands], cwd=cwd, env=env, capture_output=True, text=True)
+        return subprocess.run(["sh", "-ec", commands], cwd=work, env=env, capture_output=True, text=True)
 
-    done = shell(script)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "Audit of discounting" in done.stdout and results(work / "graded")["synthetic"]["overall"] == "accept"
+    for file, language, text in STEP.findall(TUTORIAL):
+        if file:
+            write(work / "course", {file: (work / "course" / file).read_text("utf-8") + f"\n\n{text}"})
+        elif language == "sh":
+            done = shell(text)
+            assert done.returncode == 0, done.stdout + done.stderr
+        else:
+            promised_finding = text
+    assert "4 of 4  The exercises' mistaken forms" in done.stdout
+    assert results(work / "graded")["synthetic"]["overall"] == "accept"
     handout = zipfile.ZipFile(work / "course.zip").namelist()
-    assert "rlgrade-course/projects/discounting/checks/recorded.json" in handout
+    assert "rlgrade-course/projects/discounting/checks/exercises.json" in handout
     assert not [name for name in handout if re.search("reference|policy-evaluation", name)]
 
-    typed_in = {"my_model.py": "def present_value(rewards, discount):\n    return 2.62\n"}
-    write(work / "class" / "typed", typed_in | {"report.md": files["reference/discounting/submission/report.md"]})
+    model = {file.name: file.read_text("utf-8") for file in (work / "class" / "synthetic").glob("*.*")}
+    edit(write(work / "reversed", model) / "my_model.py", "found[::-1]", "found")
+    assert promised_finding in shell("rlgrade --course course check discounting --implementation reversed").stdout
+
+    recorded = json.loads((work / "course/projects/discounting/checks/exercises.json").read_text("utf-8"))
+    public = {repr(list(case["arguments"].values())): case["expected"] for case in recorded["exercises"][0]["cases"]}
+    look_up = f"def present_value(*given):\n    return {public}.get(repr(list(given)), {{}}).get('result', 0)\n"
+    typed_in = model["my_model.py"].replace("def present_value(", f"{look_up}\n\ndef unused(")
+    write(work / "class" / "typed", model | {"my_model.py": typed_in})
     assert shell("rlgrade check discounting --implementation class/typed --course course").returncode == 0
     assert shell("RLGRADE_COURSE=course rlgrade grade class --project discounting --out graded").returncode == 0
     typed = results(work / "graded")["typed"]
@@ -37,7 +49,7 @@ def test_the_page_builds_a_course_that_audits_grades_and_hands_out(tmp_path):
     assert "The reward at index k" in json.dumps(typed)
 
     assert shell("rlgrade --course course start discounting").returncode == 0
-    assert shell("rlgrade --course course check discounting").stdout.count("not implemented") == 2
+    assert shell("rlgrade --course course check discounting").stdout.count("not implemented") == 3
     assert shell("rlgrade --course course assess --submission class/synthetic").returncode == 0
     assert shell("rlgrade --course course pack discounting --submission class/synthetic").returncode == 0
 

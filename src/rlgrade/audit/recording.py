@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rlbase.errors import GraderError
+from rlbase.errors import UsageError
 from rlbase.files import write_atomically
 from rlgrade.audit.consistency import require_consistent
 from rlgrade.audit.cutting import cut_files
@@ -35,10 +35,10 @@ def record(project: Project, submission: Path, progress: Progress) -> Recorder:
     """
     recorder, settings = Recorder(project), project.settings
     if preview(project, submission, list(settings.criteria), recorder, progress).overall != "ready":
-        raise GraderError("The model submission is not ready, so a recording would be incomplete.")
+        raise UsageError(f"The model submission in {submission} is not ready, so a recording would be incomplete.")
     with Session(submission, project.probes, settings.limits) as session:
         run = Run(session, project.inputs(), recorder)
         verify_brief(project, run)
         if names := unprovoked_names(project, run):
-            raise GraderError(f"The model submission shows signs of {', '.join(names)}.")
+            raise UsageError(f"The model submission in {submission} shows signs of {', '.join(names)}.")
     return recorder

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
 
-from rlbase.errors import GraderError
+from rlbase.errors import GraderError, UsageError
 from rlbase.sandbox.backends import Sandbox
 from rlbase.temporary import temporary_folder
 from rlgrade.assessment.claims import has_words, read_sections
@@ -175,7 +175,7 @@ def recording_is_fresh(project: Project) -> Line:
         copy = shutil.copytree(project.model_submission, scratch / "submission")
         try:
             fresh = json.loads(record(project, copy, lambda step: None).text())["answers"]
-        except GraderError as error:
+        except (GraderError, UsageError) as error:
             return Line.of(what, [str(error)])
     fresh |= _by_exercise(project.live_catalogue().recording())
     if project.exercise_recording.is_file():

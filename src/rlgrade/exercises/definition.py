@@ -120,8 +120,8 @@ class Exercise:
 
 
 def exercise(
-    *,
     stage: int,
+    *,
     lesson: str | None = None,
     library: Library = "numpy",
     jit: bool = False,
@@ -142,6 +142,8 @@ def exercise(
     The oracle works in NumPy, whatever the library. What it raises with a `raise` statement, the learner's function
     has to raise too. docs/authoring.md explains each option.
     """
+    if callable(stage):
+        raise TypeError("write @exercise(stage=1), with the number of the stage")
     options = {
         "stage": stage,
         "library": library,

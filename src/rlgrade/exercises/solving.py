@@ -54,12 +54,13 @@ def solve(exercise: Exercise, seed: int) -> Table:
 def solve_mistakes(exercise: Exercise, table: Table) -> list[MistakenForm]:
     """Return each form of each known mistake, with its outcomes where they are not the oracle's."""
     forms = []
+    ordinary = [index for index, case in enumerate(table.cases) if not case.is_edge]
     for mistake in exercise.mistakes:
         with blaming_author(exercise.folder):
             by_case = [_mistaken_outcomes(exercise, mistake, case) for case in table.cases]
-        if all(outcomes[-1].is_accident for outcomes in by_case):
-            with blaming_author(exercise.folder):  # Run it again, to show the author that exception.
-                list(_forms(mistake, _with_defaults(exercise, table.cases[0].arguments)))
+        if ordinary and all(by_case[index][-1].is_accident for index in ordinary):
+            with blaming_author(exercise.folder):  # It never works, so run it again to show the author why.
+                list(_forms(mistake, _with_defaults(exercise, table.cases[ordinary[0]].arguments)))
         for number in range(max(map(len, by_case))):
             # An exception ends a generator, so it is the outcome of the later forms too.
             outcomes = [outcomes[min(number, len(outcomes) - 1)] for outcomes in by_case]

@@ -12,10 +12,13 @@ from rlgrade.assessment.code_digest import syntax_outline
 from rlgrade.course import Project
 from rlgrade.grading.dependencies import PACKAGES_FOLDER, modules_imported_by, parsed
 
-# Where grading starts, and the programs that it starts by name. All that they import counts too.
+# Where grading starts, and the modules that it starts or imports by name. All that they import counts too.
 ENTRY_POINTS = (
     "rlgrade/grading/grader.py",
     "rlgrade/worker/__main__.py",
+    "rlgrade/worker/exercises/with_jax.py",
+    "rlgrade/worker/exercises/with_numpy.py",
+    "rlgrade/worker/exercises/with_torch.py",
     "rlbase/sandbox/offline_launcher.py",
     "rlbase/sandbox/sandlock_launcher.py",
 )
@@ -29,7 +32,7 @@ def fingerprint(project: Project) -> dict[str, str]:
     It is the same wherever the course is installed. Comments, docstrings and layout do not change it.
     """
     project.require(project.settings.libraries)
-    deciding_settings = project.settings.model_dump_json(include={"stages", "criteria", "task_seconds"})
+    deciding_settings = project.settings.model_dump_json(include={"stages", "criteria", "task_seconds", "withheld"})
     digest = hashlib.sha256(deciding_settings.encode())
     for file in deciding_files(project):
         digest.update(hashlib.sha256(_meaning(file)).digest())

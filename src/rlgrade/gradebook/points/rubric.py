@@ -109,7 +109,7 @@ def _criterion_worth(settings: Settings, name: str, totals: dict[str, float]) ->
         title=criterion.title,
         stage=criterion.stage,
         evidence=totals["evidence"] / task_count if criterion.task else None,
-        claims=dict.fromkeys(criterion.claims, totals["claims"] / claim_count),
+        claims=dict.fromkeys(criterion.claims, totals["claims"] / claim_count) if claim_count else {},
     )
 
 
