@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -11,6 +12,7 @@ from support import ROOT, copy_course, python, rlgrade, write
 
 import rlkit
 from rlbase.errors import Unfinished, UsageError
+from rlgrade.judge.withheld import SOLVING_LIBRARIES
 from rlkit.rules import parallel_evaluation
 
 POLICY = rlkit.from_arrays([([[0, 0, 0], [1, 1, 1]], None)])
@@ -110,3 +112,11 @@ except ModuleNotFoundError:
 """
     answer = rlkit.evaluate(POLICY, write(tmp_path, {"world.py": script}) / "world.py", 2, cache=False)
     assert answer.rewards == [3, 3], answer.failures
+
+
+def test_the_front_page_runs_and_names_every_withheld_library(capsys):
+    page = (ROOT / "docs/rlkit.md").read_text("utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(example, {})
+    mean, low, high = map(float, capsys.readouterr().out.split())
+    assert low < mean < high and [name for name in SOLVING_LIBRARIES if f"`{name}`" not in page] == []

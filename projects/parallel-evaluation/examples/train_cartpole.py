@@ -65,5 +65,5 @@ if __name__ == "__main__":
     parser.add_argument("--updates", type=int, default=20, help="At most.")
     parser.add_argument("--episodes", type=int, default=10, help="Of each evaluation.")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--implementation", help="As for run.py.")
+    parser.add_argument("--implementation", help="As for `rlgrade evaluate`.")
     main(**vars(parser.parse_args()))
