@@ -120,7 +120,7 @@ def test_a_learner_gets_from_the_template_to_ready(archive, tmp_path):
 
     copy_submission(course / FOLDER)
     (course / FOLDER / "evidence.json").unlink()
-    assert learner(check, cwd=tmp_path).returncode == 0
+    assert learner(check, "--stage", 1, cwd=tmp_path).returncode == 0  # The preview runs every stage.
     preview = learner("assessments/check_assessments.py", "--submission", FOLDER)
     assert preview.returncode == 0 and "Overall: ready" in preview.stdout
     assert learner(tool, "pack", PROJECT.name, cwd=tmp_path).returncode == 0

@@ -13,6 +13,7 @@ from support import INTERRUPTIBLE, ROOT, is_alive, python, rlgrade, until, write
 import rlkit
 from rlbase.errors import UsageError
 from rlgrade.course import Project
+from rlkit.evaluation import cli
 
 PROJECT = Project(ROOT, "parallel-evaluation")
 POLICY = rlkit.from_arrays([([[0, 0, 0], [1, 1, 1]], None)], rule="sampled")
@@ -73,10 +74,10 @@ def test_the_page_has_the_histogram_the_narrowing_interval_and_the_failures(tmp_
 
 
 @pytest.mark.parametrize("rewards", [(0.3, 0.1 + 0.2), (1e17, 1e17), (-1e100, 1e100)])
-def test_any_spread_of_rewards_can_be_drawn(tmp_path, rewards):
+def test_any_spread_of_rewards_can_be_drawn(tmp_path, capsys, rewards):
     write(tmp_path, {"world.py": f"""import sys; print('{{"reward": %r}}' % {rewards}[int(sys.argv[4]) > 2**31])"""})
-    done = run("policy", "--env", "world.py", "--episodes", 5, "--json")
-    assert set(json.loads(done.stdout)["rewards"]) == set(rewards), done.stderr
+    assert cli.app(["policy", "--env", "world.py", "--episodes", "5", "--json"], standalone_mode=False) == 0
+    assert set(json.loads(capsys.readouterr().out)["rewards"]) == set(rewards)
     assert (tmp_path / "evaluation/index.html").read_text("utf-8").count("<img") == 2
 
 

@@ -1,11 +1,14 @@
 """The learning loop's run.py: the ablation, and `compare`."""
 
 import json
+import re
 
 import numpy as np
 import pytest
 from scipy import stats
-from support import LOOP, copy_submission, edit, python, write
+from support import LOOP, copy_submission, edit, python, rlgrade, write
+
+from rlbase.errors import UsageError
 
 SMALL = ("--lambdas", "0,0.9", "--seeds", 2, "--updates", 12)
 CLEAN = "algorithm,task,seed,score\nA,maze,1,1.5\nA,maze,2,\nB,maze,1,-3\nB,maze,2,4.25\n"
@@ -48,7 +51,7 @@ def test_the_ablation_keeps_its_raw_data_and_compare_repeats_it(tmp_path, browse
     page.close()
 
     assert program(tmp_path, *SMALL, "--jobs", 1, "--out", "alone", "--unchecked").returncode == 0
-    assert program(tmp_path, "compare", out / "scores.csv", "--ranges", out / "ranges.csv").returncode == 0
+    assert rlgrade("compare", out / "scores.csv", "--ranges", out / "ranges.csv", cwd=tmp_path).returncode == 0
     assert summary(tmp_path / "alone") == summary(out)
     assert summary(tmp_path / "comparison")["algorithms"] == summary(out)["algorithms"]
 
@@ -106,7 +109,9 @@ def test_compare_gives_scipys_figures_counts_failures_and_keeps_names_as_text(tm
         (["compare", "scores.csv", "--ranges", "ranges.csv"], "ranges.csv, line 2: high is not above low"),
     ],
 )
-def test_bad_options_are_refused_and_nothing_is_written(tmp_path, arguments, message):
+def test_bad_options_are_refused_and_nothing_is_written(tmp_path, monkeypatch, arguments, message):
     write(tmp_path, {"scores.csv": CLEAN, "ranges.csv": "task,low,high\nmaze,1,1\n"})
-    done = program(tmp_path, *arguments)
-    assert done.returncode == 2 and message in done.stderr and len(list(tmp_path.iterdir())) == 2
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises((UsageError, FileNotFoundError), match=re.escape(message)):  # Both end with exit code 2.
+        LOOP.program().app(list(map(str, arguments)), obj=LOOP)
+    assert len(list(tmp_path.iterdir())) == 2

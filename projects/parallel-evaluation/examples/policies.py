@@ -8,6 +8,7 @@ runpy.run_path(str(Path(__file__).resolve().parents[2] / "launch.py"))["use_venv
 
 
 def main(out: Path) -> None:
+    """Write each policy into a folder of `out`."""
     import numpy as np
 
     from rlkit import from_arrays

@@ -15,6 +15,7 @@ EPISODES_PER_UPDATE, ELITE = 256, 16
 
 
 def improve(network: torch.nn.Module, optimiser: torch.optim.Optimizer, seed: int) -> None:
+    """Play a batch of episodes, and train the network to imitate the longest ones."""
     worlds = gymnasium.make_vec(WORLD, EPISODES_PER_UPDATE)
     observations, live, steps = worlds.reset(seed=seed)[0], np.ones(EPISODES_PER_UPDATE, bool), []
     while live.any():
@@ -33,6 +34,7 @@ def improve(network: torch.nn.Module, optimiser: torch.optim.Optimizer, seed: in
 
 
 def main(out: Path, updates: int, episodes: int, seed: int, implementation: str | None) -> None:
+    """Train and evaluate in turn, keep the best policy in `out`, and evaluate that on new seeds."""
     torch.set_num_threads(1)
     torch.manual_seed(seed)
     network = torch.nn.Sequential(torch.nn.Linear(4, 32), torch.nn.Tanh(), torch.nn.Linear(32, 2))

@@ -16,6 +16,8 @@ NOISE, RATE, PAIRS, CAUTIOUS_SPEED = 0.2, 0.15, 8, 0.9
 
 
 def fitness(weights: list[float], seed: int, floors: tuple[bool, ...], penalty: float) -> float:
+    """Return the mean pay of one shift on each of these floors, less a penalty for each violation."""
+
     def act(seen: list[float]) -> list[float]:
         scaled = [(x - mean) / std for x, mean, std in zip(seen, *NORMALISER.values(), strict=True)]
         return [1.5 + 1.5 * math.tanh(sum(w * x for w, x in zip(weights, [*scaled, 1], strict=True)))]
@@ -25,6 +27,7 @@ def fitness(weights: list[float], seed: int, floors: tuple[bool, ...], penalty: 
 
 
 def train(steps: int, floors: tuple[bool, ...] = (False, True), penalty: float = 0.01) -> list[float]:
+    """Return the weights after `steps` steps of an evolution strategy. In `floors`, True is a wet one."""
     draws, weights = random.Random(0), START
     # Training indoors teaches nothing about a wet floor.
     learnable = [any(floors), True, True, True]
@@ -40,6 +43,7 @@ def train(steps: int, floors: tuple[bool, ...] = (False, True), penalty: float =
 
 
 def main(out: Path) -> None:
+    """Train each policy of the walk-through, and write it into a folder of `out`."""
     from rlkit import from_arrays
 
     def save(name: str, weights: list[float], **changes: Any) -> None:
@@ -56,7 +60,8 @@ def main(out: Path) -> None:
     save("nudged", train(8))
     save("hasty", train(40, penalty=0))
     save("indoor", train(40, floors=(False,)))
-    save("better", better := train(40))
+    better = train(40)
+    save("better", better)
     save("better-rescaled", better, normaliser=NORMALISER | {"std": [1.0, 1.0, 1.0]})
     save("better-sampled", better, rule="sampled")
     print(f"Wrote the policies to {out.resolve()}")

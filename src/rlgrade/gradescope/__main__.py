@@ -25,6 +25,7 @@ PUBLIC = ("venv", "python")
 
 
 def grade(root: Path, settings: dict[str, Any]) -> Result:
+    """Close the autograder's private files to the submission, and grade it with a new seed."""
     project = Project(root / "source" / "course", settings["project"])
     limits = project.settings.limits.model_copy(update={"submission_seconds": settings["seconds"]})
     private = [path for path in root.iterdir() if path.name not in PUBLIC]
@@ -51,6 +52,7 @@ def _backend(private: list[Path]) -> Backend:
 
 
 def main(root: Path) -> int:
+    """Grade, write results.json and return the exit code. A failure of ours gives no score."""
     (root / "results").mkdir(exist_ok=True)
     try:
         settings = json.loads((root / "source" / "settings.json").read_text("utf-8"))

@@ -40,6 +40,7 @@ def hidden_inputs(project: Project, seed: str) -> Any:
 
 
 def now() -> str:
+    """Return the time in UTC, in ISO format."""
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
@@ -59,6 +60,7 @@ class Grader:
 
     @contextmanager
     def running(self, submission: Submission) -> Iterator[Run[Any]]:
+        """Start a sandboxed session on the submission, with the hidden inputs and the live oracle."""
         # Without the stored evidence in reach, a re-run cannot simply read it back.
         code = {file: content for file, content in submission.files.items() if file != EVIDENCE}
         with Session(code, self.project.probes, self.limits, self.sandbox) as session:
@@ -97,9 +99,11 @@ class Grader:
         return result, run.session.accidents
 
     def error(self, learner: str, name: str, problem: str) -> Result:
+        """Return the result for a failure of ours, which is no verdict."""
         return self._result(learner, name, "error", problem=problem)
 
     def refusal(self, learner: str, name: str, cause: str) -> Result:
+        """Return the result for a submission that was refused, in which no criterion is demonstrated."""
         findings = [Finding(message=f"The submission was refused. {cause}")]
         criteria = {
             key: CriterionResult(title=criterion.title, verdict="not_demonstrated", findings=findings)

@@ -32,13 +32,11 @@ class Estimate(BaseModel):
 
 
 class Estimator(Protocol):
-    """Computes one algorithm's statistics. `jobs` says how many threads may call it at once.
-
-    Each method is given the algorithm's name, for its error messages.
-    """
+    """Computes one algorithm's statistics. Each method is given the algorithm's name, for its error messages."""
 
     @property
-    def jobs(self) -> int: ...
+    def jobs(self) -> int:
+        """How many threads may call it at once."""
 
     def collect(
         self, algorithm: str, rows: list[Row], failure_scores: dict[str, float], ranges: Ranges | None
