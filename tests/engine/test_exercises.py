@@ -153,6 +153,7 @@ def test_right_code_in_another_style_passes(plain, old, new):
         ("name for name, _ in pairs]", "'a', 'a']", "everything", None, "['a', 'b'], in any order"),
         ('"any": 1', '"any": 3', "everything", None, "Expected: 1 or 2"),
         ("    total =", "    table[1][0, 0] = 7\n    total =", "totals", None, "changed its argument table"),
+        ("    total =", "    pairs[0] = list(pairs[0])\n    total =", "totals", None, "changed its argument rows"),
         ('raise KeyError("no rows")', "return 0", "refusals", "accepts_nothing", "Expected: KeyError"),
         ('KeyError("no rows")', "ValueError", "refusals", "accepts_nothing", "raised ValueError"),
         ("< chance", "> chance", "toss_is_right", "swapped", "wrong chances"),

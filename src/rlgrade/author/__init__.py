@@ -31,7 +31,7 @@ from rlgrade.judge.calls import require_value_error, same
 from rlgrade.judge.chance import echo, implausible, margin
 from rlgrade.judge.check import Check, Run, Subject
 from rlgrade.judge.diagnosis import named
-from rlgrade.judge.exercises.access import call, cases_of, trusted
+from rlgrade.judge.exercises.access import call, cases_of, gradients_in, known_mistake, trusted
 from rlgrade.judge.failure import Failure, Raised, Unreadable, WrongShape, WrongType, differs, first, show
 from rlgrade.judge.probe_result import ProbeResult
 from rlgrade.judge.signs import matching, near, only, sole
@@ -75,7 +75,9 @@ __all__ = [
     "exactly",
     "exercise",
     "first",
+    "gradients_in",
     "implausible",
+    "known_mistake",
     "margin",
     "matching",
     "named",

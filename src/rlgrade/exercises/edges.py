@@ -16,10 +16,15 @@ Case = Mapping[str, Any]
 MAX_ROTATIONS = 4
 
 
-class EdgeCase(dict[str, Any]):
-    """A generated case. The absolute tolerance for its result is multiplied by `scale`."""
+class AnnotatedCase(dict[str, Any]):
+    """A case whose absolute tolerance is multiplied by `scale`, and whose findings show `note`."""
 
     scale = 1.0
+    note: str | None = None
+
+
+class EdgeCase(AnnotatedCase):
+    """An unusual case. A mistake is named from the ordinary cases if it shows there, whatever happens in these."""
 
 
 def zeros(case: Case, *paths: str) -> Iterator[EdgeCase]:

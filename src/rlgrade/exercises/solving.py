@@ -17,7 +17,7 @@ import numpy as np
 from rlgrade.exercises.compare import Comparer
 from rlgrade.exercises.definition import Arguments, CaseSource, Exercise, MistakeDefinition
 from rlgrade.exercises.distributions import stored_distribution
-from rlgrade.exercises.edges import EdgeCase
+from rlgrade.exercises.edges import AnnotatedCase, EdgeCase
 from rlgrade.exercises.gradients import gradient
 from rlgrade.exercises.slips import AuthorError, SourceLocation, blaming_author
 from rlgrade.exercises.tables import Case, MistakenForm, Outcome, Table, stored_result
@@ -41,8 +41,9 @@ def solve(exercise: Exercise, seed: int) -> Table:
             if identity not in indices:
                 indices[identity] = len(table.cases)
                 case = Case(arguments=encoded, expected=_expected(exercise, encoded, location))
-                if isinstance(arguments, EdgeCase):
-                    case.is_edge, case.scale = True, arguments.scale
+                case.is_edge = isinstance(arguments, EdgeCase)
+                if isinstance(arguments, AnnotatedCase):
+                    case.scale, case.note = arguments.scale, arguments.note
                 table.cases.append(case)
             if indices[identity] not in table.checks[check]:
                 table.checks[check].append(indices[identity])

@@ -52,6 +52,7 @@ class ExerciseSpec(Data):
     through: str | None = None
     note: str | None = None
     tolerance: float = TOLERANCE
+    relative_tolerance: float | None = None
     needs: tuple[str, ...] = ()
     may_use: tuple[str, ...] = ()
     if_slow: str | None = None
@@ -82,6 +83,7 @@ class Case(Data):
     expected: Outcome
     is_edge: bool = False
     scale: float = 1
+    note: str | None = None
 
 
 class Table(Data):

@@ -6,6 +6,8 @@ from typing import Any
 from rlgrade.exercises.tables import expected_result
 from rlgrade.judge.check import Run
 from rlgrade.judge.exercises.calling import Observation, observe
+from rlgrade.judge.exercises.naming import diagnose_exercise
+from rlgrade.judge.failure import Failure
 from rlgrade.worker.values import decode, encode
 
 
@@ -22,6 +24,22 @@ def call(run: Run[Any], exercise: str, arguments: Mapping[str, Any]) -> Observat
     if observed.error:
         raise observed.error
     return observed
+
+
+def gradients_in(run: Run[Any], exercise: str, argument: str) -> list[tuple[dict[str, Any], Any, Any]]:
+    """Return for each case of an exercise its arguments, the learner's gradient into one of them, and the right one."""
+    spec, found = run.answers.catalogue.specs[exercise], []
+    for case in run.answers.catalogue.table(exercise, run.inputs.cases).cases:
+        observed = observe(run, spec, case.arguments, spec.gradients)
+        if observed.error:
+            raise observed.error
+        found.append((decode(case.arguments), observed.outcome.gradients[argument], case.expected.gradients[argument]))
+    return found
+
+
+def known_mistake(run: Run[Any], exercise: str, failure: Failure) -> Failure | None:
+    """Return the failure under the name of one of the exercise's mistakes, for a diagnosis that tries those first."""
+    return diagnose_exercise(run, run.answers.catalogue.specs[exercise], "", failure)
 
 
 def trusted(run: Run[Any], exercise: str, **arguments: Any) -> Any:

@@ -25,7 +25,7 @@ def judge_check(spec: ExerciseSpec, check: CheckSpec, run: Run[Any]) -> None:
         if failure := failure_of(spec, check, case, observed):
             if case.expected.raises and isinstance(failure, Raised) and failure.kind == "AssertionError":
                 failure.named("refused_by_assert" if "refused_by_assert" in run.mistakes else None)
-            failure.details["note"] = spec.note
+            failure.details["note"] = case.note or spec.note
             raise failure
         if observed.changed:
             summary = f"{spec.function} changed its argument {' and '.join(observed.changed)}."
@@ -53,7 +53,8 @@ def failure_of(spec: ExerciseSpec, check: CheckSpec, case: Case, observed: Obser
         return Failure(summary, input=call, got=_shown(got.result), expected=expected.raises)
     if spec.draws:
         return misfit(spec.function, call, got.result, expected.result)
-    comparer = Comparer(spec.tolerance * case.scale, spec.tolerance, exact_types=check.exact_types)
+    relative = spec.tolerance if spec.relative_tolerance is None else spec.relative_tolerance
+    comparer = Comparer(spec.tolerance * case.scale, relative, exact_types=check.exact_types)
     parts = {f"The result of {spec.function}": _compared_parts(got, expected, check.keys)}
     for name in gradients_of(spec, check):
         parts[f"The gradient of {spec.function} into {name}"] = got.gradients[name], expected.gradients[name]

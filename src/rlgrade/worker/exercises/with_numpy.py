@@ -37,11 +37,16 @@ def draw(
 
 def snapshot(arguments: dict[str, Any]) -> dict[str, str]:
     """Return a text for each argument that differs once the argument has been changed."""
-    return {
-        name: repr([plain_result(value), getattr(value, "requires_grad", None)]) for name, value in arguments.items()
-    }
+    return {name: repr([plain_result(value), _types_in(value)]) for name, value in arguments.items()}
 
 
 def changed_since(before: dict[str, str], arguments: dict[str, Any]) -> list[str]:
     """Return the names of the arguments that no longer match their snapshot."""
     return [name for name, text in snapshot(arguments).items() if text != before[name]]
+
+
+def _types_in(value: Any) -> Any:
+    """Return the types of a value and of all within it, and for a tensor whether it is still part of its graph."""
+    if isinstance(value, dict | list | tuple):
+        return type(value), [_types_in(item) for item in (value.values() if isinstance(value, dict) else value)]
+    return type(value), getattr(value, "requires_grad", None)
