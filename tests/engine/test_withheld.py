@@ -13,8 +13,11 @@ from support import EPISODES, ROOT, rlgrade, run, write
 
 from rlbase.sandbox.backends import Sandbox, why_unusable
 from rlbase.sandbox.limits import Limits
+from rlgrade.author.scaffold import write_new_project
+from rlgrade.course import Project
 from rlgrade.grading.grader import Grader
 from rlgrade.intake import own_submission, read_submission
+from rlgrade.judge.failure import Failure
 from rlgrade.judge.process import Worker
 from rlgrade.judge.stages import run_stages
 from rlgrade.judge.withheld import withheld_modules
@@ -117,6 +120,20 @@ def test_a_project_can_add_modules_and_keeps_a_library_that_it_runs_on(tmp_path)
     write(tmp_path, {"project.toml": 'libraries = ["Stable-Baselines3"]\nwithheld = ["optax"]'})
     withheld = withheld_modules(tmp_path)
     assert {"optax", "rlax", "rlkit.rules"} <= set(withheld) and "stable_baselines3" not in withheld
+
+
+def test_a_project_without_probes_of_its_own_has_its_modules_withheld_too(tmp_path):
+    course = write(tmp_path / "course", {})
+    write_new_project(course, "small")
+    settings = course / "projects/small/project.toml"
+    settings.write_text('withheld = ["colorsys"]\n' + settings.read_text("utf-8"), "utf-8")
+    project = Project(course, "small")
+    limits = project.settings.limits
+    submission = read_submission(write(tmp_path / "work", {"my_model.py": "import colorsys"}), project, limits)
+    grader = Grader(project, "seed", Sandbox(BACKENDS[0]), limits)
+    with grader.running(submission) as grading, pytest.raises(Failure) as refused:
+        grading.session.load()
+    assert REFUSAL in refused.value.summary
 
 
 def test_an_autograder_has_no_rules_and_closes_a_withheld_library_to_its_unprivileged_user(tmp_path):

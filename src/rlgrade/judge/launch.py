@@ -25,9 +25,18 @@ Confinement = Callable[[list[str], Path, list[str]], tuple[list[str], dict[str, 
 
 
 class Launch:
-    """A new worker process, with its own folder. It imports the probes, and then waits for a request."""
+    """A new worker process, with its own folder. It imports the probes, and then waits for a request.
 
-    def __init__(self, probes: Path, files: Files | None = None, confine: Confinement | None = None) -> None:
+    The project.toml in `project_folder` says which modules it is denied. By default that is the folder of the probes.
+    """
+
+    def __init__(
+        self,
+        probes: Path,
+        files: Files | None = None,
+        confine: Confinement | None = None,
+        project_folder: Path | None = None,
+    ) -> None:
         with ExitStack() as stack:
             self.job = stack.enter_context(temporary_folder())
             self.scratch = self.job / "scratch"
@@ -35,7 +44,7 @@ class Launch:
             self.add(files or {})
             argv = [sys.executable, "-u", "-X", "utf8", "-P", "-m", "rlgrade.worker"]
             # Worked out here, so that no way of starting a worker can leave it out.
-            withheld = withheld_modules(probes.parent)
+            withheld = withheld_modules(project_folder or probes.parent)
             if confine:
                 argv, env = confine(argv, self.job, withheld)
             else:

@@ -63,7 +63,7 @@ def require_stages(project: Project, session: "Session", stages: Iterable[int]) 
     from rlgrade.judge.stages import run_stages
     from rlgrade.learner.terminal import progress
 
-    run = Run(session, project.checks("inputs").Inputs(), Recorded(project))
+    run = Run(session, project.inputs(), Recorded(project))
     for stage in stages:
         for result in run_stages(project, run, stage, first=stage):
             if result.status != "pass":
