@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import sys
+from functools import cache
 from urllib.parse import urldefrag, urljoin
 
 import nbformat
@@ -14,6 +15,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from support import PROJECTS, ROOT, write
 
 from rlbase.errors import GraderError, UsageError
+from rlbase.sandbox.processes import THREAD_VARIABLES
 from rlgrade.assessment.shapes import LESSON_SEEDS
 from rlgrade.publish.site import build_site
 
@@ -33,14 +35,17 @@ PAGES = [page for track in TRACKS for page in track]
 each_lesson = pytest.mark.parametrize("name", LESSONS)
 
 # IPython runs this before a lesson's first cell. Each kernel logs to the next file: 0.jsonl, 1.jsonl, ...
+# It imports only those of the slow libraries that its lesson does.
 WATCHER = """
-def _watch(folder):
-    import json, pathlib
-    import jax, matplotlib.figure, numpy, torch
-    import scipy.stats  # It seeds generators of its own as it loads, which are not the lesson's.
+def _watch(folder, imports_of_lessons):
+    import importlib, json, pathlib
+    import matplotlib.figure
 
-    log = pathlib.Path(folder, f"{len(list(pathlib.Path(folder).glob('*.jsonl')))}.jsonl")
+    number = len(list(pathlib.Path(folder).glob("*.jsonl")))
+    log, imports = pathlib.Path(folder, f"{number}.jsonl"), imports_of_lessons[number]
     log.touch()
+    if "scipy" in imports:
+        import scipy.stats  # It seeds generators of its own as it loads, which are not the lesson's.
 
     def wrap(owner, name, kind, describe):
         real = getattr(owner, name)
@@ -52,8 +57,9 @@ def _watch(folder):
 
         setattr(owner, name, watched)
 
-    seeders = {jax.random: ("key", "PRNGKey"), numpy.random: ("default_rng", "seed"), torch: ("manual_seed",)}
-    for owner, names in seeders.items():
+    seeders = {"jax.random": ("key", "PRNGKey"), "numpy.random": ("default_rng", "seed"), "torch": ("manual_seed",)}
+    wanted = [module for module in seeders if module.partition(".")[0] in ("numpy", *imports)]
+    for owner, names in {importlib.import_module(module): seeders[module] for module in wanted}.items():
         for name in names:
             wrap(owner, name, "seed", lambda seed=None, **_: None if seed is None else int(seed))
     labels = lambda figure, *_, **__: [[axes.get_xlabel(), axes.get_ylabel()] for axes in figure.axes]
@@ -68,13 +74,17 @@ def logs(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, logs):
-    startup = {"profile_default/startup/watch.py": f"{WATCHER}\n_watch({str(logs)!r})"}
+    imports = [sorted(imported(name)) for name in LESSONS]
+    startup = {"profile_default/startup/watch.py": f"{WATCHER}\n_watch({str(logs)!r}, {imports!r})"}
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IPYTHONDIR", str(write(tmp_path_factory.mktemp("ipython"), startup)))
         patch.setenv("MPLBACKEND", "agg")  # Someone's own backend must not cost the site its figures.
+        for variable in THREAD_VARIABLES:  # The lessons' arrays are small, and idle threads spin.
+            patch.setenv(variable, "1")
         return build_site(ROOT, tmp_path_factory.mktemp("site")).parent
 
 
+@cache
 def notebook(name):
     return nbformat.read(OWNERS[name].folder / "lessons" / f"{name}.ipynb", as_version=nbformat.NO_CONVERT)
 
@@ -83,6 +93,15 @@ def sources(name, kind):
     return [cell.source for cell in notebook(name).cells if cell.cell_type == kind]
 
 
+def imported(name):
+    """Return the packages that a lesson imports."""
+    nodes = list(ast.walk(ast.parse("\n".join(sources(name, "code")))))
+    modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    return {module.partition(".")[0] for module in modules}
+
+
+@cache
 def parsed(file):
     return BeautifulSoup(file.read_text("utf-8"), "html.parser")
 
@@ -138,10 +157,8 @@ def test_the_worked_example_is_not_the_exercise_and_runs_without_rlgrade(name):
     tree = ast.parse("\n".join(sources(name, "code")))
     exercise = {name for file in OWNERS[name].template.glob("*.py") for name in defined(ast.parse(file.read_bytes()))}
     assert defined(tree) and not defined(tree) & exercise
-    modules = [alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names]
-    modules += [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
     allowed = {*OWNERS[name].settings.libraries, "matplotlib", "numpy", "scipy", *sys.stdlib_module_names}
-    assert {module.partition(".")[0] for module in modules} <= allowed
+    assert imported(name) <= allowed
 
 
 @each_lesson
