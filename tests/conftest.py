@@ -1,8 +1,10 @@
+import compileall
 import os
 import shutil
 from contextlib import ExitStack
 
 import pytest
+import support
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
@@ -10,6 +12,19 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    """Compile the packages once. Under PYTHONDONTWRITEBYTECODE, as in many containers, each process would again."""
+    compileall.compile_dir(support.ROOT / "src", quiet=2)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def run_folder(tmp_path_factory):
+    """The temporary folder of the whole run. Each of xdist's processes has its own inside it."""
+    own = tmp_path_factory.getbasetemp()
+    support.run_folder = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    return support.run_folder
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -39,3 +54,21 @@ def browser():
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))))
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture
+def offline_page(browser):
+    """A page that may load nothing but itself, and logs no error."""
+    page, trouble = browser.new_page(offline=True), []
+    page.on(
+        "request",
+        lambda request: (
+            request.resource_type == "document" or request.url.startswith("data:") or trouble.append(request.url)
+        ),
+    )
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("dialog", lambda dialog: trouble.append(dialog.dismiss()))
+    yield page
+    page.close()
+    assert trouble == []

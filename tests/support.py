@@ -1,4 +1,4 @@
-"""What several test modules use."""
+"""What several test modules use, and the real course's projects. toy_support.py has the toy course."""
 
 import csv
 import io
@@ -15,6 +15,7 @@ from pathlib import Path
 
 import nbformat
 import psutil
+from filelock import FileLock
 
 from rlgrade.audit.variants import edited
 from rlgrade.course import SUBMISSION_FILES, Project, projects
@@ -37,6 +38,8 @@ SOURCES = ["src", "projects", "assessments", "learner_template", "reference", "r
 SOURCES += ["pyproject.toml", "README.md", ".gitignore"]
 # A background job inherits an ignored SIGINT. A preexec_fn could deadlock, once a test has started JAX's threads.
 INTERRUPTIBLE = ["env", "--default-signal=INT"]
+# The temporary folder that all processes of one run of pytest share. conftest.py sets it.
+run_folder = None
 
 
 def run(*command, **options):
@@ -146,7 +149,21 @@ def new_environment(folder, without=()):
 
 
 def installed(folder, source="wheel", without=()):
-    """A new environment with rlgrade in it, from a copy of the sources that is then deleted."""
+    """Return an environment with rlgrade installed in it. Tests share it, so none may change it.
+
+    It is built once in a run of pytest, by whichever process asks first. Outside a run it is built in `folder`.
+    """
+    home = (run_folder or folder) / "-".join(["installed", source, *without])
+    with FileLock(f"{home}.lock"):
+        if not (home / "finished").exists():
+            shutil.rmtree(home, ignore_errors=True)  # What an attempt that failed has left.
+            _install_rlgrade(write(home, {}), source, without)
+            (home / "finished").touch()
+    return home / "environment"
+
+
+def _install_rlgrade(folder, source, without):
+    """Install rlgrade into a new environment, from a copy of the sources that is then deleted."""
     copy, environment = folder / "source", folder / "environment"
     copy.mkdir()
     run("cp", "--archive", *(ROOT / name for name in SOURCES), copy)
@@ -162,7 +179,6 @@ def installed(folder, source="wheel", without=()):
         requirement = f"git+{copy.as_uri()}"
     run(*pip, "install", "--no-index", "--no-build-isolation", requirement)
     shutil.rmtree(copy)
-    return environment
 
 
 def copy_course(folder, *parts):
