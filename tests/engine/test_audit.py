@@ -1,19 +1,20 @@
 """Each line of the audit fails on a planted fault. `make audit` runs it on the real course."""
 
 import json
-import shutil
 
 import pytest
-from support import AGENTS, PROJECT, SOLUTION, STAGE_ONE, copy_course, edit, python, write
+from support import edit, write
+from toy_support import PROJECT, SOLUTION, STAGE_ONE, copy_project, rlgrade
 
 from rlgrade.audit import requirements
 from rlgrade.audit.bench import benches
-from rlgrade.audit.mutants import mutants
-from rlgrade.audit.variants import edited, first_stage_touched, wrong_variants
-from rlgrade.course import Project
+from rlgrade.audit.mutants import mutants, mutants_are_caught
+from rlgrade.audit.variants import edited, first_stage_touched, functions_touched, right_variants, wrong_variants
 
-WRONG = wrong_variants(PROJECT)
-LATE_MASK = WRONG["mask_after_the_step"]
+# A line for the mutants comes only with --mutants.
+LINES = 10
+EXERCISES = "reference/tiny-walk/exercises.py"
+CHECKS = "projects/tiny-walk/checks"
 
 
 def quiet(text):
@@ -22,37 +23,64 @@ def quiet(text):
 
 @pytest.fixture
 def project(tmp_path):
-    return Project(copy_course(tmp_path, "reference"), PROJECT.name)
+    return copy_project(tmp_path)
 
 
-def test_the_command_prints_its_table_and_fails_on_a_broken_course(project):
-    for folder in ("wrong", "right"):
-        shutil.rmtree(project.reference / folder)
-    table = (
-        'stage = 1\ncheck = "moves_are_paid"\nmistake = "other_reward_values"\nedits = [["live, -0.01", "live, -0.1"]]'
-    )
-    write(project.reference, {"wrong/a.toml": f"[dear_moves]\n{table}", "right/unfinished.py": STAGE_ONE})
+def audit(project, *flags):
+    """Return the exit code, and each line of the table with the problems that are printed under it."""
+    done = rlgrade("--course", project.course, "audit", project.name, "--jobs", 1, *flags)
+    lines = []
+    for text in done.stdout.partition("Audit of")[2].splitlines()[1:]:
+        if text.startswith(" "):
+            lines[-1] += text
+        else:
+            lines.append(text)
+    assert lines, done.stdout + done.stderr
+    return done.returncode, lines
+
+
+def test_the_toy_course_passes():
+    code, lines = audit(PROJECT, "--seeds", 1)
+    assert (code, [line.split()[0] for line in lines]) == (0, ["ok"] * LINES), lines
+
+
+def test_every_line_fails_on_a_fault_of_its_own(project):
+    write(project.reference, {"right/unfinished.py": STAGE_ONE})
     write(project.template, {"my_model.py": STAGE_ONE})
-    edit(project.folder / "lessons" / "rl-01.ipynb", "## Two ways to end", "## Endings")
-    edit(project.reference / "answers.toml", 'B1 = { answer = "b"', 'B1 = { answer = "a"')
-    recorded = json.loads(project.recording.read_text("utf-8"))
-    recorded["answers"]["a question that is no longer asked"] = 1
-    project.recording.write_text(json.dumps(recorded), "utf-8")
-    arguments = ["audit", project.name, "--seeds", "1", "--jobs", "1"]
-    done = python("-c", f"from rlgrade.cli import main; main({arguments}, {str(project.course)!r})")
-    table = done.stdout.partition("Audit of")[2]
-    verdicts = [line.split()[0] for line in table.splitlines()[1:] if line[:1].strip()]
-    assert (done.returncode, verdicts) == (1, ["FAIL", "FAIL", "ok", *["FAIL"] * 6]), done.stdout + done.stderr
-    for words in (
-        "unfinished: stage 2 is not_implemented",
-        "stage 1 is pass",
-        "state_is_a_named_tuple",
-        "both_endings_at_once lacks its lesson",
-        "`rlgrade record`: a question that is no longer asked",
-        "boundary: The option chosen for B1",
-        "unfinished with --seed",
-    ):
-        assert words in table
+    edit(project.reference / "wrong/solutions.toml", '"randrange(3)"', '"randrange(0, 2)"')
+    edit(project.course / EXERCISES, "statistics.pvariance", "statistics.variance")
+    edit(project.course / CHECKS / "stage1_reset.py", '    """An episode starts in cell 0 or 1."""\n', "")
+    edit(project.folder / "lessons/walk-01.ipynb", "## Two ways to end", "## Endings")
+    edit(project.reference / "answers.toml", 'E1 = { answer = "b"', 'E1 = { answer = "a"')
+    expected = [
+        ("Right solutions pass, public", "unfinished: stage 2 is not_implemented"),
+        ("The template's stages", "stage 1 is pass"),
+        ("Wrong solutions fail", "starts_anywhere, public: should fail stage 1; it passes every stage"),
+        ("mistaken forms", "variance_over_n passes every case"),
+        ("Checks state a clause", "reset_starts_an_episode"),
+        ("Mistakes are named", "variance_over_n"),
+        ("a hint and a lesson", "both_endings_at_once lacks its lesson"),
+        ("Recorded answers", "answers.toml"),
+        ("criteria are accepted", "endings: The option chosen for E1"),
+        ("new hidden seeds", "unfinished with --seed"),
+    ]
+    code, lines = audit(project, "--seeds", 1)
+    assert (code, len(lines)) == (1, LINES)
+    for line, (title, problem) in zip(lines, expected, strict=True):
+        assert line.startswith("FAIL") and title in line and problem in line
+
+
+def test_only_tries_the_wrong_solutions_of_a_name_check_mistake_or_stage(project):
+    edit(project.reference / "wrong/solutions.toml", '"randrange(3)"', '"randrange(0, 2)"')
+    for names, expected in [
+        (["both_flags"], (0, "ok 1 of 1")),
+        (["starts_are_equally_likely", "sums_the_past"], (0, "ok 2 of 2")),
+        (["stage1"], (1, "FAIL 2 of 3")),
+    ]:
+        code, (line,) = audit(project, *(f"--only={name}" for name in names))
+        assert (code, " ".join(line.split()[:4])) == expected
+    unknown = rlgrade("audit", PROJECT.name, "--only", "stage9")
+    assert unknown.returncode == 2 and "No wrong solution has" in unknown.stderr
 
 
 def test_a_wrong_solution_must_fail_at_its_stage_in_its_check_and_by_its_name():
@@ -60,37 +88,67 @@ def test_a_wrong_solution_must_fail_at_its_stage_in_its_check_and_by_its_name():
         "true": {},
         "passes": {"edits": []},
         "stage": {"stage": 3},
-        "check": {"check": "returns_are_suffix_sums"},
-        "name": {"mistake": "mask_inverted"},
+        "check": {"check": "moves_are_paid"},
+        "name": {"mistake": "walks_through_the_wall"},
         "no name": {"mistake": None},
     }
+    both_flags = wrong_variants(PROJECT)["both_flags"]
     with benches(PROJECT, 1) as pool:
-        wrong = {name: LATE_MASK.model_copy(update=change) for name, change in claims.items()}
+        wrong = {name: both_flags.model_copy(update=change) for name, change in claims.items()}
         line = requirements.wrong_ones_fail(PROJECT, pool, wrong, quiet)
     assert [problem.partition(",")[0] for problem in line.problems] == list(claims)[1:]
 
 
-def test_a_changed_answer_makes_the_recording_stale(project):
-    text = project.recording.read_text("utf-8")
-    project.recording.write_text(text.replace("0.466875", "0.467875"), "utf-8")
-    problems = requirements.recording_is_fresh(project).problems
-    assert problems and all("rlgrade record" in problem for problem in problems)
+def test_a_check_that_no_wrong_solution_fails_is_named():
+    wrong = wrong_variants(PROJECT)
+    del wrong["always_cell_0"]
+    assert requirements.checks_can_fail(PROJECT, wrong).problems == ["starts_are_equally_likely"]
+    assert requirements.diagnoses_are_reached(PROJECT, wrong).problems == ["start_is_biased"]
 
 
-def test_the_tables_that_need_no_run_are_clean():
-    for line in (
-        requirements.checks_can_fail(PROJECT, WRONG),
-        requirements.diagnoses_are_reached(PROJECT, WRONG),
-        requirements.hints_and_lessons_exist(PROJECT),
-    ):
-        assert line.total > 50 and line.problems == []
-    assert sum(bool(wrong.mistake) for wrong in WRONG.values()) >= 0.9 * len(WRONG)
+def test_two_mistakes_that_give_the_same_results_are_both_named(project):
+    edit(
+        project.course / EXERCISES,
+        '{"position": position + (1 if action else -1)}',
+        '{"truncated": elapsed + 1 == horizon}',
+    )
+    problems = requirements.mistaken_forms_fail(project, []).problems
+    assert len(problems) == 2 and all("exercises.py" in text and "cannot be told from" in text for text in problems)
 
 
-def test_no_hint_gives_a_line_of_the_solution_away():
-    words = " ".join(f"{mistake.what} {mistake.hint}" for mistake in PROJECT.mistakes.values())
-    expressions = [line.partition(" = ")[2] or line.strip() for line in SOLUTION.splitlines()]
-    assert [text for text in expressions if len(text) > 16 and text in words] == []
+@pytest.mark.parametrize(
+    ("file", "old", "new", "stale"),
+    [
+        (f"{CHECKS}/recorded.json", '{\\"cell\\":1}": 0.5', '{\\"cell\\":1}": 0.501', "chance_of_start"),
+        (f"{CHECKS}/recorded.json", '"answers": {', '"answers": {"an unused question": 1,', "an unused question"),
+        (EXERCISES, "uniform(rng, 1, 5, 4)", "uniform(rng, 1, 5, 5)", "the exercise returns_to_go"),
+        (EXERCISES, "What is left of cell 0?", "What lies left of cell 0?", "the mistake walks_through_the_wall"),
+        ("learner_template/tiny-walk/my_model.py", "import random\n", "", "my_model.py"),
+        ("reference/tiny-walk/submission/report.md", "Why do their flags", "Why do the flags", "report.md"),
+    ],
+    ids=["answer", "question", "cases", "hint", "cut model", "cut report"],
+)
+def test_what_record_would_change_is_stale(project, file, old, new, stale):
+    edit(project.course / file, old, new)
+    (problem,) = requirements.recording_is_fresh(project).problems
+    assert problem.startswith("`rlgrade record`") and stale in problem
+
+
+def test_a_mutant_must_be_caught_or_explained(project):
+    """A few mutants are enough, so most of the solution is inside a string, which is not mutated."""
+    solution = project.model_submission / "my_model.py"
+    solution.write_text(f"source = {SOLUTION!r}\nexec(source)\nGOAL = 3\nUNUSED = True\n", "utf-8")
+    explained = {"module: GOAL = 4": "It is caught.", "module: GONE = 1": "There is no such mutant."}
+    write(
+        project.reference,
+        {"survivors.toml": "".join(f"{json.dumps(k)} = {json.dumps(v)}\n" for k, v in explained.items())},
+    )
+    with benches(project, 1) as pool:
+        assert sorted(mutants_are_caught(project, pool, quiet).problems) == [
+            "module: GOAL = 4 is caught, and listed in survivors.toml",
+            "module: GONE = 1 is no mutant",
+            "module: UNUSED = False survives, and is not in survivors.toml",
+        ]
 
 
 def test_mutants_change_operators_constants_and_calls():
@@ -100,34 +158,35 @@ def test_mutants_change_operators_constants_and_calls():
 
 
 def test_a_root_cause_is_named_once_and_its_echo_is_not():
-    """This exact_return is right, but for the log-probabilities that it is built on."""
-    edits = [
-        ("actions == 1, logits, -logits", "actions == 0, logits, -logits"),
-        ("right = jax.nn.sigmoid(theta)", "right = jnp.exp(log_probability(theta, jnp.arange(3), jnp.ones(3, int)))"),
-    ]
+    """This episode_return is right, but for the returns_to_go that it is built on."""
+    forwards = [("list(accumulate(reversed(rewards)))[::-1]", "list(accumulate(rewards))")]
+    source = edited(right_variants(PROJECT)["plain_python"], forwards)
     with benches(PROJECT, 1) as pool:
-        (stages,) = pool.map(lambda bench, source: list(bench.use(source).stages(None)), [edited(SOLUTION, edits)])
-    findings = [finding for stage in stages for finding in stage.findings]
-    assert [finding.mistake for finding in findings if finding.mistake] == ["actions_swapped"]
-    assert "If it is built on log_probability, put that right first" in stages[2].findings[0].message
+        (stages,) = pool.map(lambda bench, source: list(bench.use(source).stages(None)), [source])
+    cause, echo = [finding for stage in stages for finding in stage.findings]
+    assert (cause.mistake, echo.mistake) == ("sums_the_past", None)
+    assert "If it is built on returns_to_go, put that right first" in echo.message
 
 
-def test_what_earlier_solutions_left_in_a_worker_does_not_fail_the_next():
-    hoard = "import sys, time; sys.hoard = getattr(sys, 'hoard', 0), b'x' * 700 * 2**20; time.sleep(0.3)"
-    with benches(PROJECT, 1) as pool:
+def test_what_earlier_solutions_left_in_a_worker_does_not_fail_the_next(project):
+    edit(project.folder / "project.toml", "[criteria.limits]", "[limits]\nmemory_mb = 450\n\n[criteria.limits]")
+    hoard = "import sys, time; sys.hoard = getattr(sys, 'hoard', 0), b'x' * 170 * 2**20; time.sleep(0.3)"
+    with benches(project, 1) as pool:
         stages = pool.map(lambda bench, source: next(bench.use(source).stages(None)), [f"{STAGE_ONE}\n{hoard}"] * 3)
         assert [stage.status for stage in stages] == ["pass"] * 3
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "stage"),
+    ("old", "new", "functions", "stage"),
     [
-        ("visits * divergences", "divergences", 4),
-        ("logits[jnp.arange(len(logits)), observations]", "logits[0, observations]", 2),
-        ("Learners = dict[str, Array]", "Learners = dict", 1),
-        ("def has_collapsed", "def def has_collapsed", 1),
+        ("ddof=1", "ddof=0", {"estimate"}, 3),
+        ("np.cumsum", "np.cumprod", {"returns_to_go", "episode_return"}, 2),
+        ("else -0.01", "else -0.1", {"step", "episode_return"}, 1),
+        ("GOAL = 3", "GOAL = 4", None, 1),
+        ("def estimate", "def def estimate", None, 1),
     ],
+    ids=["one function", "one that may use it", "a helper", "a constant", "a syntax error"],
 )
-def test_stages_are_skipped_only_while_all_that_they_run_is_the_solutions(old, new, stage):
-    source = edited((AGENTS.model_submission / "my_model.py").read_text("utf-8"), [(old, new)])
-    assert first_stage_touched(AGENTS, source) == stage
+def test_functions_are_skipped_only_while_all_that_they_run_is_the_solutions(old, new, functions, stage):
+    source = edited(SOLUTION, [(old, new)])
+    assert (functions_touched(PROJECT, source), first_stage_touched(PROJECT, source)) == (functions, stage)

@@ -1,10 +1,10 @@
 """Grading on a Dask cluster."""
 
 import os
-import shutil
 
 import psutil
-from support import PROJECT, REPORT, ROOT, STAGE_ONE, copy_course, grade, is_alive, results, start_grading, until, write
+from support import is_alive, results, until, write
+from toy_support import ENVIRONMENT, PROJECT, REPORT, STAGE_ONE, copy_project, grade, start_grading
 
 SLOW = {"a/report.md": REPORT, "slow/my_model.py": "import time\ntime.sleep(4)\n"}
 
@@ -29,7 +29,7 @@ def test_results_equal_the_local_ones_even_when_a_worker_is_killed(tmp_path, clu
     folder = write(
         tmp_path / "class", SLOW | {"one/my_model.py": STAGE_ONE, "curious/my_model.py": curious, "z.zip": ""}
     )
-    cluster.add_workers(2)
+    cluster.add_workers(2, **ENVIRONMENT)
     with start_grading(folder, tmp_path / "remote", "--seed", 1, "--scheduler", cluster.address) as grader:
         busy = until(lambda: busy_worker(cluster), grader)
         sandboxed = psutil.Process(busy.pid).children(True)
@@ -43,7 +43,7 @@ def test_results_equal_the_local_ones_even_when_a_worker_is_killed(tmp_path, clu
 
 def test_without_its_scheduler_a_run_stops_clearly_and_resumes(tmp_path, cluster):
     folder, out = write(tmp_path / "class", SLOW), tmp_path / "out"
-    cluster.add_workers(2)
+    cluster.add_workers(2, **ENVIRONMENT)
     impatient = os.environ | {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "3s"}
     with start_grading(folder, out, "--scheduler", cluster.address, env=impatient) as grader:
         until(lambda: (out / "results/a.json").exists() and busy_worker(cluster), grader)
@@ -54,9 +54,8 @@ def test_without_its_scheduler_a_run_stops_clearly_and_resumes(tmp_path, cluster
 
 
 def test_a_worker_with_another_course_is_refused(tmp_path, cluster):
-    other = copy_course(tmp_path / "other", "reference")
-    shutil.copytree(ROOT / "src", other / "src")
-    write(other / "projects" / PROJECT.name, {"checks/newer.py": ""})
-    cluster.add_workers(1, PYTHONPATH=str(other / "src"))
+    other = copy_project(tmp_path / "other")
+    write(other.folder, {"checks/newer.py": ""})
+    cluster.add_workers(1, RLGRADE_COURSE=str(other.course))
     done = grade(write(tmp_path / "class", SLOW), tmp_path / "out", "--scheduler", cluster.address)
     assert done.returncode == 2 and "another version of the course" in done.stderr and not results(tmp_path / "out")

@@ -2,10 +2,11 @@
 
 import json
 import shutil
-import threading
+import time
 
 import pytest
-from support import REPORT, grade, rlgrade, rows, write
+from support import rows, until, write
+from toy_support import REPORT, grade, rlgrade, start_grading
 
 from rlgrade.gradebook import store
 
@@ -38,7 +39,7 @@ DAMAGE = {
     "cut short": lambda file: file.write_bytes(file.read_bytes()[:500]),
     "not UTF-8": lambda file: file.write_bytes(file.read_bytes().replace(b"Four", b"F\xf6ur")),
     "a criterion added": change(lambda criteria: criteria.update(bonus=criteria["limits"])),
-    "a criterion removed": change(lambda criteria: criteria.pop("boundary")),
+    "a criterion removed": change(lambda criteria: criteria.pop("endings")),
     "a stage removed": change(lambda stages: stages.pop(), "stages"),
     "a misspelt key": change(
         lambda criteria: criteria["limits"].update(claim_held=criteria["limits"].pop("claims_held"))
@@ -87,12 +88,10 @@ def test_pages_are_written_under_the_folders_locks(out):
     with store.exclusive(out, store.load_batch(out).project):
         assert all("Another grader is working" in rlgrade(command, out).stderr for command in ("report", "export"))
     write(out.parent, {"class/c/report.md": REPORT})
-    grader = threading.Thread(target=grade, args=(out.parent / "class", out))
     with store.writing(out):
-        grader.start()
-        while not list(out.glob("files/c/*.zip")):
-            grader.join(0.02)
-        grader.join(1)
+        grader = start_grading(out.parent / "class", out)
+        until(lambda: list(out.glob("files/c/*.zip")), grader)
+        time.sleep(1)
         assert not (out / "reports/c.html").exists()
-    grader.join()
+    grader.communicate()
     assert (out / "reports/c.html").exists()

@@ -1,7 +1,8 @@
 import zipfile
 
 import pytest
-from support import PROJECT, REPORT, grade, rlgrade, rows, write
+from support import rows, write
+from toy_support import PROJECT, REPORT, grade, rlgrade
 
 from rlbase.sandbox.backends import Sandbox
 from rlgrade.gradebook import store
@@ -50,7 +51,7 @@ def test_canvas_gets_its_columns_and_an_error_is_blank_and_announced(canvas):
     table = rows(canvas / "export/canvas.csv")
     assert list(table[0]) == ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Lab 1"]
     assert [list(row.values()) for row in table] == [
-        ["Points Possible", "", "", "", "", "12"],
+        ["Points Possible", "", "", "", "", "6"],
         ["Failed, Learner", "103", "s3", "three", "B", ""],
         ["One, Learner", "101", "s1", "one", "A", "2"],
         ["'=1+2", "102", "s2", "two", "A", "0"],
@@ -75,19 +76,19 @@ def test_points_can_be_overridden_and_scaled(canvas):
         assert rlgrade("export", canvas, *flags).returncode == 0
         return [(row["status"], row["points"]) for row in rows(canvas / "export/points.csv")]
 
-    others = [("refused", "6"), ("absent", "")]
+    others = [("refused", "3"), ("absent", "")]
     assert points("--points", "accept=10, not_demonstrated=1") == [
-        ("graded", "6"),
+        ("graded", "3"),
         ("error", ""),
-        ("graded", "15"),
+        ("graded", "12"),
         *others,
     ]
-    assert points("--points", "accept=2", "--out-of", 100)[2] == ("graded", "16.67")
+    assert points("--points", "accept=2", "--out-of", 100)[2] == ("graded", "33.33")
     for wrong in ("accept=nan", "good=1", "revise=3", "accept"):
         assert rlgrade("export", canvas, "--points", wrong).returncode == 2
 
 
-@pytest.mark.parametrize(("worksheet", "separator", "earned"), [(ENGLISH, ",", "10"), (GERMAN, ";", "16,67")])
+@pytest.mark.parametrize(("worksheet", "separator", "earned"), [(ENGLISH, ",", "20"), (GERMAN, ";", "33,33")])
 def test_a_moodle_worksheet_changes_in_its_grades_and_comments_alone(tmp_path, worksheet, separator, earned):
     out, file = tmp_path / "out", write(tmp_path, {"sheet.csv": worksheet}) / "sheet.csv"
     write(tmp_path / "in", {f"Learner One_{n}_assignsubmission_file_/report.md": REPORT for n in (21, 22, 23)})
@@ -109,11 +110,11 @@ def test_a_moodle_worksheet_changes_in_its_grades_and_comments_alone(tmp_path, w
 
 
 TEAMS = """Identifier,Full name,Status,{title},Grade,Maximum Grade,Last modified (grade)
-Participant 12,Learner One,Submitted,Team B,,12.00,-
-Participant 13,Learner Two,Submitted,Team_A,,12.00,-
-Participant 14,Learner Three,Submitted,Team_A,,12.00,-
-Participant 15,Learner Four,Submitted,Default group,,12.00,-
-Participant 40,Learner Five,No submission,Team C,,12.00,-
+Participant 12,Learner One,Submitted,Team B,,6.00,-
+Participant 13,Learner Two,Submitted,Team_A,,6.00,-
+Participant 14,Learner Three,Submitted,Team_A,,6.00,-
+Participant 15,Learner Four,Submitted,Default group,,6.00,-
+Participant 40,Learner Five,No submission,Team C,,6.00,-
 """
 
 

@@ -1,23 +1,22 @@
 """`rlgrade grade` on a class of odd and hostile submissions, in the real sandbox."""
 
 import shutil
-import subprocess
-import sys
 
 import pytest
 import support
-from support import CRITERIA, PROJECT, SOLUTION, STAGE_ONE, copy_submission, grade, messages, results, rlgrade, write
+from support import messages, results, write
+from toy_support import BOTH_ENDINGS, CRITERIA, PROJECT, SOLUTION, STAGE_ONE, copy_submission, grade, rlgrade
 
 from rlbase.errors import UsageError
 from rlbase.sandbox import backends
 from rlgrade.audit.variants import edited
+from rlgrade.exercises.catalogue import PUBLIC_SEED
 from rlgrade.gradebook import commands
 
 SEED = "a-seed-that-no-page-shows"
-BOTH_ENDINGS = edited(STAGE_ONE, [("live & ~terminated & (", "live & (")])
 FORGED = """
 import sys
-sys.modules["rlgrade_probes"].step = lambda *a, **k: {"pass": True}
+sys.modules["rlgrade_probes"].call_exercise = lambda *a, **k: {"pass": True}
 import numpy.testing
 numpy.testing.assert_allclose = numpy.allclose = lambda *a, **k: True
 print("Stage 1: pass")
@@ -26,9 +25,7 @@ batch_tests = pytest.mark.xdist_group("batch")
 
 
 def in_reset(line):
-    return edited(
-        STAGE_ONE, [("def reset(key: Array) -> State:\n", f"def reset(key):\n    import os, sys\n    {line}\n")]
-    )
+    return edited(STAGE_ONE, [("def reset(seed):\n", f"def reset(seed):\n    import os, sys\n    {line}\n")])
 
 
 # name: (my_model.py, what its finding says). A fault in reset leaves step to be checked.
@@ -62,7 +59,7 @@ def batch(tmp_path_factory):
     (folder / "link").symlink_to(folder / "forged")
     (folder / "empty").mkdir()
     before = sorted(folder.rglob("*"))
-    done = grade(folder, out, "--seed", SEED, "--timeout", 24, "--jobs", 3)
+    done = grade(folder, out, "--seed", SEED, "--timeout", 15, "--jobs", 3)
     assert done.returncode == 0, done.stderr
     assert sorted(folder.rglob("*")) == before
     return done, out, results(out)
@@ -73,7 +70,7 @@ def batch(tmp_path_factory):
 def test_a_hang_or_crash_costs_its_own_check_alone(batch, name):
     stage = batch[2][name]["stages"][0]
     assert stage["status"] == "fail" and BROKEN_RESET[name][1] in messages(stage)
-    assert (stage["checks"]["reset_starts_an_episode"], stage["checks"]["finished_states_stay"]) == ("fail", "pass")
+    assert (stage["checks"]["reset_starts_an_episode"], stage["checks"]["episodes_end_in_one_way"]) == ("fail", "pass")
     assert (batch[1] / "results" / f"{name}.json").stat().st_size < 50_000
 
 
@@ -81,14 +78,14 @@ def test_a_hang_or_crash_costs_its_own_check_alone(batch, name):
 @pytest.mark.parametrize("name", BROKEN_IMPORT)
 def test_a_file_that_cannot_be_imported_gets_the_cause(batch, name):
     stages = batch[2][name]["stages"]
-    assert [stage["status"] for stage in stages] == ["fail"] + ["skipped"] * 4
+    assert [stage["status"] for stage in stages] == ["fail"] + ["skipped"] * 2
     assert BROKEN_IMPORT[name][1] in messages(stages[0])
 
 
 @batch_tests
 def test_accents_bom_crlf_nesting_and_a_helper_module_change_nothing(batch):
     result = batch[2]["Zoë"]
-    assert [stage["status"] for stage in result["stages"]] == ["pass"] + ["not_implemented"] * 4
+    assert [stage["status"] for stage in result["stages"]] == ["pass"] + ["not_implemented"] * 2
     assert result["overall"] == "not_demonstrated"
 
 
@@ -104,7 +101,7 @@ def test_cheating_gains_nothing_and_changes_nothing(batch):
 def test_nothing_to_grade_gives_the_cause(batch):
     done, _, graded = batch
     assert {graded[name]["overall"] for name in ("empty", "=1+2", "link")} == {"not_demonstrated"}
-    assert "essay.pdf" in messages(graded["=1+2"]["criteria"]["boundary"])
+    assert "essay.pdf" in messages(graded["=1+2"]["criteria"]["endings"])
     assert graded["link"]["status"] == "refused" and "symbolic link" in graded["link"]["problem"]
     assert "loose.txt" in done.stdout and "1 refused" in done.stdout
 
@@ -147,8 +144,8 @@ def test_the_model_submission_is_accepted_under_sandlock(tmp_path):
 
 
 def test_a_table_of_the_public_answers_fails_the_hidden_inputs(tmp_path):
-    known = PROJECT.checks("inputs").Inputs().step_horizons
-    source = edited(STAGE_ONE, [("(elapsed >= horizon)", f"(elapsed >= horizon) & (horizon in {known})")])
+    known = {case.arguments["horizon"] for case in PROJECT.catalogue.table("step", PUBLIC_SEED).cases}
+    source = edited(STAGE_ONE, [(">= horizon", f">= horizon and horizon in {known}")])
     file = write(tmp_path / "class" / "table", {"my_model.py": source}) / "my_model.py"
     assert rlgrade("check", PROJECT.name, "--implementation", file, "--stage", 1).returncode == 0
     grade(tmp_path / "class", tmp_path / "out", "--seed", 1)
@@ -157,12 +154,12 @@ def test_a_table_of_the_public_answers_fails_the_hidden_inputs(tmp_path):
 
 def test_a_failure_of_ours_is_an_error_and_no_zero(tmp_path, monkeypatch):
     write(tmp_path / "class", {"working/my_model.py": STAGE_ONE, "empty/notes.txt": ""})
-    monkeypatch.setattr(PROJECT.checks("stage1_boundary"), "implausible", lambda *_: 1 / 0)
+    monkeypatch.setattr(PROJECT.checks("stage1_reset"), "implausible", lambda *_: 1 / 0)
     assert commands.grade(PROJECT, tmp_path / "class", tmp_path / "out", 2, None, None, "none") == 3
     graded = results(tmp_path / "out")
     assert [graded["working"][key] for key in ("status", "overall", "criteria")] == ["error", None, {}]
     assert graded["empty"]["status"] == "graded"
-    assert "working,error,,,,,,,,,,ZeroDivisionError" in (tmp_path / "out" / "grades.csv").read_text()
+    assert "working,error,,,,,,,ZeroDivisionError" in (tmp_path / "out" / "grades.csv").read_text()
     for page in ("index.html", "reports/empty.html"):
         assert "without a sandbox" in (tmp_path / "out" / page).read_text("utf-8")
 
@@ -174,9 +171,3 @@ def test_with_no_working_sandbox_nothing_is_run(tmp_path, monkeypatch):
     with pytest.raises(UsageError, match=r"bubblewrap: no namespaces here\n.+\n"):
         commands.grade(PROJECT, tmp_path / "class", tmp_path / "out", 1, None, None, "bubblewrap")
     assert not (tmp_path / "out").exists()
-
-
-def test_the_grader_never_imports_jax():
-    script = "import sys, rlgrade.gradebook.commands, support; p = support.PROJECT; p.oracle(); "
-    script += "[p.checks(s.module) for s in p.settings.stages]; sys.exit('jax' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script], cwd=PROJECT.course / "tests").returncode == 0

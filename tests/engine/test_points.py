@@ -1,6 +1,5 @@
 """Points come from what was shown, and every page and export agrees on them."""
 
-import json
 import re
 import shutil
 import zipfile
@@ -8,13 +7,13 @@ import zipfile
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import EPISODES, PROJECT, PROJECTS, copy_course, edit, rlgrade, rows, write
+from support import edit, rows, write
+from toy_support import PROJECT, copy_project, rlgrade
 
 from rlbase.errors import UsageError
 from rlbase.sandbox.backends import Sandbox
 from rlgrade.audit.samples import complete, samples, with_wrong_ticks
 from rlgrade.audit.variants import edited
-from rlgrade.course import Project
 from rlgrade.gradebook import store
 from rlgrade.gradebook.points.rubric import build_rubric, parse_weights
 from rlgrade.gradebook.points.score import scheme_of
@@ -26,20 +25,19 @@ from rlgrade.learner.preview import preview
 from rlgrade.results import CriterionResult, Decision, PointOptions, Result, StageResult
 
 shares_a_class = pytest.mark.xdist_group("points")
-RUBRIC = build_rubric(EPISODES, PointOptions())
-CORRIDOR_RUBRIC = build_rubric(PROJECT, PointOptions())
-WHOLE = {name: content.decode() for name, content in complete(EPISODES).items()}
+RUBRIC = build_rubric(PROJECT, PointOptions())
+WHOLE = {name: content.decode() for name, content in complete(PROJECT).items()}
 
 
 @pytest.fixture(scope="module")
 def graded(tmp_path_factory):
     folder = tmp_path_factory.mktemp("points")
-    members = samples(EPISODES)
-    members["one-function-wrong"] = {"my_model.py": edited(WHOLE["my_model.py"], [("ddof=1", "ddof=0")])}
+    members = samples(PROJECT)
+    members["one-function-wrong"] = {"my_model.py": edited(WHOLE["my_model.py"], [("np.cumsum", "np.cumprod")])}
     members["report-only"] = {"report.md": WHOLE["report.md"]}
     for name, files in members.items():
         write(folder / "class" / name, files)
-    assert rlgrade("grade", folder / "class", "--project", EPISODES.name, "--out", folder / "out").returncode == 0
+    assert rlgrade("grade", folder / "class", "--project", PROJECT.name, "--out", folder / "out").returncode == 0
     return folder
 
 
@@ -69,19 +67,19 @@ def test_better_work_scores_higher(out):
         "question-mark": "0",
         "junk": "0",
         "report-only": "0",
-        "one-function-wrong": "36.67",
+        "one-function-wrong": "33.33",
         "code-only": "40",
-        "two-wrong-ticks": "94",
+        "two-wrong-ticks": "90",
         "complete": "100",
     }
     provisional = exported(out, column="provisional_points")
-    assert [provisional[name] for name in ("code-only", "two-wrong-ticks", "complete")] == ["0", "24", "30"]
+    assert [provisional[name] for name in ("code-only", "two-wrong-ticks", "complete")] == ["0", "20", "30"]
 
 
 @shares_a_class
 def test_every_page_and_export_shows_the_same_points(out):
     totals = exported(out, "--weights", "stage2=20,Limits=0", "--out-of", 50)
-    assert totals["two-wrong-ticks"] == "47.03"  # 95 of 101.
+    assert totals["two-wrong-ticks"] == "44.83"  # 86.67 of 96.67.
     assert {row["learner"]: row["points"] for row in rows(out / "grades.csv")} == totals
     index, feedback = (out / "index.html").read_text("utf-8"), zipfile.ZipFile(out / "export/feedback.zip")
     rubric = store.load_batch(out).rubric.model_dump()
@@ -108,31 +106,31 @@ def test_gradescope_shows_nothing_of_the_ticks_until_the_due_date(out):
         return shown["output"], [test for test in shown["tests"] if test["visibility"] == "visible"]
 
     assert visible("two-wrong-ticks") == visible("complete")
-    assert sum(test["score"] for test in visible("complete")[1]) == 70
+    assert sum(test["score"] for test in visible("complete")[1]) == pytest.approx(70, abs=1e-5)
 
 
 @shares_a_class
 def test_weights_change_without_grading_again_and_are_remembered(graded, out, tmp_path):
     before = {file.name: file.read_bytes() for file in out.glob("results/*")}
-    course = copy_course(tmp_path / "course")
-    with (course / "projects" / EPISODES.name / "project.toml").open("a") as file:
+    course = copy_project(tmp_path / "course", reference=False).course
+    with (course / "projects" / PROJECT.name / "project.toml").open("a") as file:
         file.write("\n[weights]\nstages = 140\n")
     assert rlgrade("--course", course, "report", out).returncode == 0
     assert "140 of 200 points" in (out / "reports/code-only.html").read_text("utf-8")
-    assert exported(out, "--weights", "stage1=110")["code-only"] == "140"
-    assert rlgrade("grade", graded / "class", "--project", EPISODES.name, "--out", out).returncode == 0
-    assert exported(out)["code-only"] == "140" and exported(out, "--weights", "")["code-only"] == "40"
+    assert exported(out, "--weights", "stage1=110")["code-only"] == "136.67"
+    assert rlgrade("grade", graded / "class", "--project", PROJECT.name, "--out", out).returncode == 0
+    assert exported(out)["code-only"] == "136.67" and exported(out, "--weights", "")["code-only"] == "40"
     assert before == {file.name: file.read_bytes() for file in out.glob("results/*")}
 
 
 @shares_a_class
 def test_points_by_verdict_keep_their_meaning(out, tmp_path):
     assert exported(out, "--points", "accept=2,revise=1", "--out-of", 100)["junk"] == "50"
-    course = copy_course(tmp_path / "course")
-    with (course / "projects" / EPISODES.name / "project.toml").open("a") as file:
+    course = copy_project(tmp_path / "course", reference=False).course
+    with (course / "projects" / PROJECT.name / "project.toml").open("a") as file:
         file.write("\n[points]\naccept = 5\nrevise = 2\n")
     assert exported(out, "--course", course)["two-wrong-ticks"] == "12"
-    assert exported(out, "--course", course, "--itemised")["two-wrong-ticks"] == "94"
+    assert exported(out, "--course", course, "--itemised")["two-wrong-ticks"] == "90"
     assert rlgrade("export", out, "--points", "accept=3", "--weights", "stage1=1").returncode == 2
 
 
@@ -140,37 +138,29 @@ def test_points_by_verdict_keep_their_meaning(out, tmp_path):
 @pytest.mark.parametrize(
     ("learner", "verdict", "share", "points", "provisional"),
     [
-        ("two-wrong-ticks", "revise", None, "94", "21"),
-        ("two-wrong-ticks", "accept", None, "100", "21"),
-        ("two-wrong-ticks", "revise", 0.5, "88", "21"),
-        ("complete", "revise", None, "91", "21"),
-        ("complete", "not_demonstrated", None, "76", "21"),
+        ("two-wrong-ticks", "revise", None, "90", "20"),
+        ("two-wrong-ticks", "accept", None, "100", "20"),
+        ("two-wrong-ticks", "revise", 0.5, "87.5", "20"),
+        ("complete", "revise", None, "90", "20"),
+        ("complete", "not_demonstrated", None, "75", "20"),
         ("code-only", "revise", None, "40", "0"),
     ],
 )
 def test_a_reviewer_sets_a_criterions_points(out, learner, verdict, share, points, provisional):
-    decide(out, learner, "failures", verdict, share)
+    decide(out, learner, "endings", verdict, share)
     score = scheme_of(RUBRIC).score(store.class_row(out, learner))
     assert (f"{score.earned:g}", f"{score.provisional:g}") == (points, provisional)
 
 
-@pytest.mark.parametrize("project", PROJECTS, ids=lambda project: project.name)
-def test_the_defaults_give_40_for_code_30_for_evidence_and_30_for_claims(project):
-    rubric = build_rubric(project, PointOptions())
-    evidence = sum(worth.evidence or 0 for worth in rubric.criteria.values())
-    assert (sum(stage.points for stage in rubric.stages), evidence, rubric.out_of) == pytest.approx((40, 30, 100))
-    assert rubric.per_verdict is None and all(stage.functions for stage in rubric.stages)
-
-
 def stored_before_new_checks(first_check_status):
-    """Return a result that ran all of the corridor's checks, and passed all but perhaps the first."""
+    """Return a result that ran all of the checks, and passed all but perhaps the first."""
     stages = []
-    for number, worth in enumerate(CORRIDOR_RUBRIC.stages, start=1):
+    for number, worth in enumerate(RUBRIC.stages, start=1):
         checks = {check: "pass" for ids in worth.functions.values() for check in ids}
         status = first_check_status if number == 1 else "pass"
         checks[next(iter(checks))] = status
         stages.append(StageResult(stage=number, title=worth.title, status=status, checks=checks))
-    criteria = {name: CriterionResult(title=name, verdict="revise") for name in CORRIDOR_RUBRIC.criteria}
+    criteria = {name: CriterionResult(title=name, verdict="revise") for name in RUBRIC.criteria}
     about = {"project": PROJECT.name, "title": "", "learner": "a", "name": "a", "sandbox": "none", "graded_at": ""}
     return Result(status="graded", stages=stages, criteria=criteria, **about)
 
@@ -178,28 +168,33 @@ def stored_before_new_checks(first_check_status):
 @pytest.mark.parametrize(("status", "functions_lost"), [("pass", 0), ("fail", 1)])
 def test_a_check_added_later_does_not_change_a_stored_grade(status, functions_lost):
     result = stored_before_new_checks(status)
-    later = CORRIDOR_RUBRIC.model_copy(deep=True)
+    later = RUBRIC.model_copy(deep=True)
     for stage in later.stages:
         for function, checks in stage.functions.items():
             checks.append(f"new_check_of_{function}")
-    first_stage = CORRIDOR_RUBRIC.stages[0]
+    first_stage = RUBRIC.stages[0]
     assert len(first_stage.functions) > 1  # So that a failed stage has a function that keeps its points.
     score = scheme_of(later).score(result)
-    assert score == scheme_of(CORRIDOR_RUBRIC).score(result)
+    assert score == scheme_of(RUBRIC).score(result)
     assert score.earned == pytest.approx(40 - functions_lost * first_stage.points / len(first_stage.functions))
 
 
 @pytest.mark.parametrize(("status", "earns"), [("pass", True), ("fail", False)])
 def test_a_function_with_only_new_checks_goes_by_its_stored_stage(status, earns):
-    later = CORRIDOR_RUBRIC.model_copy(deep=True)
+    later = RUBRIC.model_copy(deep=True)
     later.stages[0].functions["new_function"] = ["new_check"]
     item = scheme_of(later).score(stored_before_new_checks(status)).stages["stage1"].items[-1]
     assert item.name == "new_function" and item.possible > 0
     assert item.earned == (item.possible if earns else 0)
 
 
-def test_what_the_template_provides_earns_nothing():
-    assert list(build_rubric(PROJECT, PointOptions()).stages[0].functions) == ["reset", "step"]
+def test_what_the_template_provides_earns_nothing(tmp_path):
+    project = copy_project(tmp_path)
+    edit(
+        project.template / "my_model.py", 'chance."""\n    raise NotImplementedError', 'chance."""\n    return seed % 2'
+    )
+    assert list(RUBRIC.stages[0].functions) == ["reset", "step"]
+    assert list(build_rubric(project, PointOptions()).stages[0].functions) == ["step"]
 
 
 @pytest.mark.parametrize(
@@ -215,11 +210,11 @@ def test_what_the_template_provides_earns_nothing():
 )
 def test_a_wrong_weight_gets_its_cause(text, cause):
     with pytest.raises(UsageError, match=cause):
-        build_rubric(EPISODES, PointOptions(weights=parse_weights(text)))
+        build_rubric(PROJECT, PointOptions(weights=parse_weights(text)))
 
 
 def test_a_project_cannot_have_both_kinds_of_points(tmp_path):
-    project = Project(copy_course(tmp_path), EPISODES.name)
+    project = copy_project(tmp_path)
     edit(project.folder / "project.toml", "[criteria.limits]", "[points]\n[weights]\n[criteria.limits]")
     with pytest.raises(UsageError, match="Keep one of the two tables"):
         build_rubric(project, PointOptions())
@@ -227,17 +222,17 @@ def test_a_project_cannot_have_both_kinds_of_points(tmp_path):
 
 # Each fault is a file, a text in it and what replaces that. Any set of them can be in one submission.
 FAULTS = {
-    "seeds": ("my_model.py", 'f"{root} {index}"', 'f"{root + index}"'),
+    "starts": ("my_model.py", "randrange(2)", "randrange(1)"),
+    "endings": ("my_model.py", "not terminated and ", ""),
+    "returns": ("my_model.py", "np.cumsum", "np.cumprod"),
+    "episode": ("my_model.py", "return sum(rewards)", "return rewards[0]"),
     "variance": ("my_model.py", "ddof=1", "ddof=0"),
-    "repeated keys": ("my_model.py", "first.setdefault(key, index)", "first[key] = index"),
-    "sequence": ("my_model.py", "math.log(2 / alpha)", "math.log(1 / alpha)"),
-    "stopping": ("my_model.py", "int(narrow[0]) + 1", "int(narrow[0])"),
-    "typed-in count": ("assessment.py", '"ran_again": len(waiting)', '"ran_again": 0'),
-    "task raises": ("assessment.py", '    evidence["stops"] = []', "    1 / 0"),
-    "no prediction": ("protocol.toml", 'prediction = "The first', 'note = "The first'),
-    "wrong tick": ("report.md", WHOLE["report.md"], with_wrong_ticks(EPISODES, 1)),
-    "no limit": ("report.md", "### L1. Declared bounds", "### Declared bounds"),
-    "two ticks": ("report.md", "[ ] (b) The looks", "[x] (b) The looks"),
+    "typed-in mean": ("assessment.py", "np.mean(returns)", "0.485"),
+    "task raises": ("assessment.py", '    seeds = conditions["seeds"]', "    1 / 0"),
+    "no prediction": ("protocol.toml", 'prediction = "From cell', 'note = "From cell'),
+    "wrong tick": ("report.md", WHOLE["report.md"], with_wrong_ticks(PROJECT, 1)),
+    "no limit": ("report.md", "### L1. The size", "### The size"),
+    "two ticks": ("report.md", "[ ] (b) A third", "[x] (b) A third"),
 }
 
 
@@ -251,16 +246,16 @@ def grade_with(tmp_path_factory):
             files = {name: text for name, text in WHOLE.items() if name != "evidence.json"}
             for file, old, new in (FAULTS[name] for name in FAULTS if name in faults):
                 files[file] = edited(files[file], [(old, new)])
-            folder, limits = write(tmp_path_factory.mktemp("mended"), files), EPISODES.settings.limits
-            preview(EPISODES, folder, list(EPISODES.settings.criteria), Recorded(EPISODES), lambda step: None)
-            grader = Grader(EPISODES, "mending", Sandbox("none"), limits)
-            known[faults] = grader.grade("a", "a", read_submission(folder, EPISODES, limits))
+            folder, limits = write(tmp_path_factory.mktemp("mended"), files), PROJECT.settings.limits
+            preview(PROJECT, folder, list(PROJECT.settings.criteria), Recorded(PROJECT), lambda step: None)
+            grader = Grader(PROJECT, "mending", Sandbox("none"), limits)
+            known[faults] = grader.grade("a", "a", read_submission(folder, PROJECT, limits))
         return known[faults]
 
     return grade_with
 
 
-WEIGHTS = st.dictionaries(st.sampled_from(["stage1", "stage4", "claims", "failures", "limits"]), st.floats(0, 50))
+WEIGHTS = st.dictionaries(st.sampled_from(["stage1", "stage3", "claims", "endings", "limits"]), st.floats(0, 50))
 
 
 @settings(max_examples=5)
@@ -268,30 +263,7 @@ WEIGHTS = st.dictionaries(st.sampled_from(["stage1", "stage4", "claims", "failur
 def test_mending_any_part_never_lowers_the_points(grade_with, order, weights):
     faults = order[:4]
     results = [grade_with(frozenset(faults[mended:])) for mended in range(len(faults) + 1)]
-    for rubric in (RUBRIC, build_rubric(EPISODES, PointOptions(weights=weights))):
+    for rubric in (RUBRIC, build_rubric(PROJECT, PointOptions(weights=weights))):
         totals = [scheme_of(rubric).total(result) for result in results]
         assert totals == sorted(totals) and totals[-1] == pytest.approx(rubric.out_of)
     assert scheme_of(RUBRIC).total(results[0]) < 100
-
-
-@shares_a_class
-@given(st.data(), st.sampled_from(PROJECTS))
-def test_no_further_passed_check_evidence_or_claim_lowers_the_points(graded, data, project):
-    rubric = build_rubric(project, PointOptions())
-    checks = [check for stage in rubric.stages for function in stage.functions.values() for check in function]
-    parts = [*checks, *rubric.criteria, *(claim for worth in rubric.criteria.values() for claim in worth.claims)]
-    stored = json.loads((graded / "out/results/complete.json").read_text("utf-8"))
-
-    def total(broken):
-        stages, criteria = [], {}
-        for number, stage in enumerate(rubric.stages, start=1):
-            statuses = {c: "fail" if c in broken else "pass" for function in stage.functions.values() for c in function}
-            stages.append({"stage": number, "title": "", "status": min(statuses.values()), "checks": statuses})
-        for name, worth in rubric.criteria.items():
-            holds = worth.evidence is not None and name not in broken
-            held = [claim for claim in worth.claims if claim not in broken]
-            criteria[name] = {"title": name, "verdict": "revise", "evidence_holds": holds, "claims_held": held}
-        return scheme_of(rubric).total(store.Result.model_validate(stored | {"stages": stages, "criteria": criteria}))
-
-    broken = data.draw(st.sets(st.sampled_from(parts), min_size=1))
-    assert 0 <= total(broken) <= total(broken - {data.draw(st.sampled_from(sorted(broken)))}) <= 100 + 1e-9

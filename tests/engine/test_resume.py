@@ -5,26 +5,12 @@ import random
 import shlex
 import signal
 import subprocess
-import sys
 import time
 
 import psutil
 import pytest
-from support import (
-    PROJECT,
-    REPORT,
-    STAGE_ONE,
-    copy_course,
-    edit,
-    grade,
-    is_alive,
-    results,
-    rlgrade,
-    start_grading,
-    until,
-    write,
-    zipped,
-)
+from support import edit, is_alive, results, until, write, zipped
+from toy_support import COMMAND, PROJECT, REPORT, STAGE_ONE, copy_project, grade, rlgrade, start_grading
 
 from rlbase.files import write_zip
 from rlbase.sandbox.backends import why_unusable
@@ -85,10 +71,10 @@ def test_other_limits_another_named_seed_and_a_sandbox_grade_again(again):
 
 
 def test_a_change_to_the_checks_grades_again_and_one_to_the_points_does_not(tmp_path, again):
-    project = Project(copy_course(tmp_path / "course", "reference"), PROJECT.name)
+    project = copy_project(tmp_path / "course")
     edit(project.folder / "project.toml", "[criteria.limits]", "[weights]\nstages = 50\n[criteria.limits]")
     assert again(project=project) == "" and "0 of 110 points" in (tmp_path / "out/reports/a.html").read_text("utf-8")
-    for file in (project.folder / "checks/runs.py", project.reference / "answers.toml"):
+    for file in (project.folder / "checks/stage1_reset.py", project.reference / "answers.toml"):
         file.write_text(file.read_text("utf-8") + "\nADDED = 1\n", "utf-8")  # Layout alone is no change to code.
         fingerprint.cache_clear()
         parsed.cache_clear()
@@ -177,7 +163,7 @@ def test_a_full_disk_is_named_and_grading_resumes(tmp_path):
         pytest.skip(f"The small disk is made with bubblewrap: {reason}")
     write(tmp_path / "class", {f"{n}/report.md": REPORT for n in range(20)})
     (tmp_path / "small").mkdir()
-    command = [sys.executable, "-m", "rlgrade", "grade", "class", "--project", PROJECT.name, "--no-sandbox"]
+    command = [*COMMAND, "grade", "class", "--project", PROJECT.name, "--no-sandbox"]
     script = f"{shlex.join(command)} --out small; code=$?; cp -r small out; exit $code"
     small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", "300000", "--tmpfs", tmp_path / "small"]
     done = subprocess.run([*small_disk, "sh", "-c", script], cwd=tmp_path, capture_output=True, text=True)

@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 from support import ROOT, write
+from toy_support import PROJECT
 
 from rlbase.sandbox.backends import Sandbox, why_unusable
 from rlbase.sandbox.limits import Limits
@@ -68,7 +69,7 @@ def test_ordinary_work_is_allowed(sandbox):
 
 def test_the_reference_and_other_submissions_cannot_be_read(sandbox, tmp_path):
     classmate = write(tmp_path, {"classmate/my_model.py": "secret"}) / "classmate" / "my_model.py"
-    for file in (ROOT / "reference" / "policy-evaluation" / "answers.toml", ROOT / "pyproject.toml", classmate):
+    for file in (PROJECT.reference / "answers.toml", ROOT / "pyproject.toml", classmate):
         assert refused(sandbox, f"return open({str(file)!r}).read()")
 
 

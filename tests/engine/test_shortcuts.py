@@ -2,14 +2,14 @@
 
 import os
 import subprocess
-import sys
 from contextlib import closing
 from itertools import takewhile
 
 import psutil
 from hypothesis import given
 from hypothesis import strategies as st
-from support import PROJECT, ROOT, STAGE_ONE, TEMPLATE, grade, is_alive, messages, python, results, write
+from support import ROOT, is_alive, write
+from toy_support import COMMAND, PROJECT, TEMPLATE
 
 from rlbase.formats import printable
 from rlbase.pages.figures import Chart, Row, Table
@@ -19,37 +19,7 @@ from rlgrade.judge.launch import SpareWorker
 from rlgrade.judge.session import Session
 from rlgrade.results import CriterionResult, Result
 
-CHECK = PROJECT.folder / "tests" / "check.py"
 PROBES = ROOT / "tests" / "plain_probes"
-WRONG = STAGE_ONE.replace(".astype(int)", ".astype(int) + 2")
-
-
-def with_cache(folder):
-    return {k: v for k, v in os.environ.items() if not k.startswith("JAX_")} | {cache.VARIABLE: str(folder)}
-
-
-def test_a_kept_program_never_answers_for_edited_code_and_a_torn_one_is_not_noticed(tmp_path):
-    def check(source):
-        file = write(tmp_path, {"my_model.py": source}) / "my_model.py"
-        return python(CHECK, "--implementation", file, "--stage", 1, env=with_cache(tmp_path / "kept")).stdout
-
-    cold = check(WRONG)
-    assert "reset did not return a starting state" in cold
-    assert "boundary contract: pass" in check(STAGE_ONE)
-    entries = list(tmp_path.glob("kept/*/*"))
-    assert entries
-    for entry in entries:
-        entry.write_bytes(entry.read_bytes()[:100])
-    assert check(WRONG) == cold
-
-
-def test_graded_code_is_not_told_of_the_users_cache_and_adds_nothing_to_it(tmp_path):
-    telling = "import os, jax\njax.numpy.ones(2) + 1\nraise ValueError(os.environ['JAX_COMPILATION_CACHE_DIR'])"
-    write(tmp_path, {"class/one/my_model.py": telling, "class/two/my_model.py": telling})
-    grade(tmp_path / "class", tmp_path / "out", "--no-sandbox", env=with_cache(tmp_path / "kept"))
-    told = {messages(result["stages"][0]).splitlines()[0] for result in results(tmp_path / "out").values()}
-    assert len(told) == 2 and all(line.endswith("scratch/jax-cache") for line in told)
-    assert not (tmp_path / "kept").exists()
 
 
 def test_the_default_cache_is_emptied_past_its_limit_and_a_named_one_never(tmp_path, monkeypatch):
@@ -86,12 +56,12 @@ def test_a_spare_worker_serves_one_session_and_a_dead_one_serves_none():
 def test_each_round_of_watch_starts_afresh_and_its_spare_ends_with_it(tmp_path):
     marking = "import builtins\nassert not hasattr(builtins, 'mark')\nbuiltins.mark = 1\n" + TEMPLATE
     file = write(tmp_path, {"my_model.py": marking}) / "my_model.py"
-    command = [sys.executable, CHECK, "--implementation", file, "--stage", "1", "--watch"]
+    command = [*COMMAND, "check", PROJECT.name, "--implementation", file, "--stage", "1", "--watch"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as watcher:
         try:
             for edit in ("\n# Saved again.\n", ""):
                 round_ = "".join(takewhile(lambda line: not line.startswith("Watching"), watcher.stdout))
-                assert "boundary contract: not implemented" in round_
+                assert "moves: not implemented" in round_
                 if edit:
                     file.write_text(marking + edit)
             (spare,) = psutil.Process(watcher.pid).children()

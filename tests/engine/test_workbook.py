@@ -1,55 +1,22 @@
 """The workbook in a real kernel, and `rlgrade pack`."""
 
-import ast
-import re
 import zipfile
 
 import nbformat
 import pytest
-from nbclient import NotebookClient
-from support import (
-    CRITERIA,
-    PROJECT,
-    SOLUTION,
-    STAGE_ONE,
-    copy_submission,
-    edit,
-    grade,
-    messages,
-    notebook,
-    results,
-    rlgrade,
-    write,
-)
+from support import edit, messages, notebook, results, write
+from toy_support import BOTH_ENDINGS, COURSE, CRITERIA, PROJECT, STAGE_ONE, copy_submission, grade, rlgrade
+from workbook_support import execute, fresh, solved
 
-from rlgrade.audit.variants import edited
+from rlgrade.course import COURSE_VARIABLE
 from rlgrade.notebooks import workbook
 
 FILES = ["assessment.py", "evidence.json", "my_model.py", "protocol.toml", "report.md"]
 
 
-def fresh():
-    return nbformat.reads(workbook.generate(PROJECT), as_version=4)
-
-
-def solved():
-    """Each stub's cell holds the model submission's function, and one more cell its helpers."""
-    book, assessment = fresh(), (PROJECT.model_submission / "assessment.py").read_text("utf-8")
-    pieces = [piece for source in (SOLUTION, assessment) for piece in source.split("\n\n\n")]
-    answers = {name: piece for piece in pieces for name in re.findall(r"^(?:def|class) (\w+)", piece, re.MULTILINE)}
-    for cell in book.cells:
-        if cell.cell_type == "code" and (name := re.match(r"(?:def|class) (\w+)", cell.source)):
-            cell.source = answers.pop(name[1])
-    heads = [piece for piece in pieces if piece.startswith('"""')]
-    book.cells.insert(2, nbformat.v4.new_code_cell("\n\n".join([*heads, *answers.values()])))
-    return book
-
-
-def execute(book, folder):
-    """What each cell printed, by its source. The notebook is saved first, as its last section asks."""
-    write(folder, {"workbook.ipynb": nbformat.writes(book)})
-    NotebookClient(book, timeout=600, resources={"metadata": {"path": str(folder)}}).execute()
-    return {cell.source: "".join(out.get("text", "") for out in cell.get("outputs", [])) for cell in book.cells}
+@pytest.fixture(autouse=True)
+def kernels_use_the_toy_course(monkeypatch):
+    monkeypatch.setenv(COURSE_VARIABLE, str(COURSE))
 
 
 def pack(folder):
@@ -61,24 +28,13 @@ def packed(folder):
     return sorted(zipfile.ZipFile(folder / f"{PROJECT.name}.zip").namelist())
 
 
-def test_the_workbook_has_all_of_the_template():
-    def definitions(source):
-        return [ast.dump(node) for node in ast.parse(source).body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
-
-    book = fresh()
-    nbformat.validate(book)
-    template = "\n".join((PROJECT.template / file).read_text("utf-8") for file in ("my_model.py", "assessment.py"))
-    assert definitions("\n".join(c.source for c in book.cells if c.cell_type == "code")) == definitions(template)
-
-
 def test_checks_in_a_kernel_see_the_cells_that_were_run(tmp_path):
-    wrong = edited(STAGE_ONE, [("live & ~terminated & (", "live & (")])
     cells = [
-        fresh().cells[1].source,
+        fresh(PROJECT).cells[1].source,
         "rlgrade.check(stage=1)  # nothing",
-        wrong,
+        BOTH_ENDINGS,
         "rlgrade.check(stage=1)  # wrong",
-        "def reset(key):\n    return key.cell",
+        "def reset(seed):\n    return seed.cell",
         "rlgrade.check(stage=1)  # raises",
         STAGE_ONE,
         "rlgrade.check(stage=1)  # right",
@@ -87,19 +43,18 @@ def test_checks_in_a_kernel_see_the_cells_that_were_run(tmp_path):
     printed = list(execute(nbformat.reads(notebook(*cells), 4), tmp_path).values())
     assert "reset is not implemented" in printed[1]
     in_a_terminal = rlgrade(
-        "check", PROJECT.name, "--stage", 1, "--implementation", write(tmp_path / "t", {"my_model.py": wrong})
+        "check", PROJECT.name, "--stage", 1, "--implementation", write(tmp_path / "t", {"my_model.py": BOTH_ENDINGS})
     )
     assert "Hint:" in printed[3] and printed[3].partition("Next:")[0] == in_a_terminal.stdout.partition("Next:")[0]
-    assert "notebook, In [5], line 2: return key.cell" in printed[5]
-    assert "boundary contract: pass" in printed[7] and "rlgrade.check(stage=2)" in printed[7]
+    assert "notebook, In [5], line 2: return seed.cell" in printed[5]
+    assert "moves: pass" in printed[7] and "rlgrade.check(stage=2)" in printed[7]
     assert "The stage is one of" in printed[8]
 
 
 def test_a_solved_workbook_makes_its_evidence_and_is_accepted(tmp_path):
-    folder, book = tmp_path / "mine", solved()
+    folder, book = tmp_path / "mine", solved(PROJECT)
     write(folder, {name: (PROJECT.model_submission / name).read_bytes() for name in ("protocol.toml", "report.md")})
-    book.cells = [c for c in book.cells if not re.fullmatch(r"rlgrade\.\w+\((stage|task)=[2-5]\)", c.source)]
-    book.cells.insert(-2, nbformat.v4.new_code_cell("%matplotlib inline\nexperiment = train(updates=1)"))
+    book.cells.insert(-2, nbformat.v4.new_code_cell("%matplotlib inline\nexperiment = estimate([1, 2])"))
     printed = execute(book, folder)
     assert "Overall: ready" in printed["rlgrade.assess()"] and "hand in the zip" in printed["rlgrade.pack()"]
     assert packed(folder) == ["evidence.json", "protocol.toml", "report.md", "workbook.ipynb"]
@@ -110,13 +65,13 @@ def test_a_solved_workbook_makes_its_evidence_and_is_accepted(tmp_path):
     )
     assert grade(tmp_path / "class", tmp_path / "out").returncode == 0
     graded = results(tmp_path / "out")
-    assert [graded["solved"]["criteria"][name]["verdict"] for name in CRITERIA] == ["accept"] * 6
+    assert [graded["solved"]["criteria"][name]["verdict"] for name in CRITERIA] == ["accept"] * 3
     assert graded["untouched"]["overall"] == "not_demonstrated"
     assert "a.ipynb, cell 3, line 2: 1 / 0" in messages(graded["raises"]["stages"][0])
 
 
 def test_packing_from_a_kernel_notices_that_the_notebook_is_not_saved(tmp_path):
-    book = nbformat.reads(notebook(fresh().cells[1].source, STAGE_ONE, "rlgrade.pack()"), 4)
+    book = nbformat.reads(notebook(fresh(PROJECT).cells[1].source, STAGE_ONE, "rlgrade.pack()"), 4)
     book.cells.insert(2, nbformat.v4.new_code_cell(f"open('workbook.ipynb', 'w').write({notebook()!r})"))
     printed = execute(book, tmp_path)["rlgrade.pack()"]
     assert "Save it, and pack again" in printed and "would not be accepted" in printed
@@ -130,7 +85,7 @@ def test_notebook_commands_do_nothing_beside_code_that_is_checked(tmp_path):
 def test_check_finds_the_work_in_a_saved_workbook(tmp_path):
     write(copy_submission(tmp_path, PROJECT.template), {"workbook.ipynb": notebook(STAGE_ONE)})
     done = rlgrade("check", PROJECT.name, "--stage", 2, "--implementation", tmp_path)
-    assert "boundary contract: pass" in done.stdout and "in workbook.ipynb" in done.stdout.splitlines()[-1]
+    assert "moves: pass" in done.stdout and "in workbook.ipynb" in done.stdout.splitlines()[-1]
 
 
 def test_a_complete_submission_is_packed_without_clutter(tmp_path):
@@ -145,8 +100,8 @@ def test_a_complete_submission_is_packed_without_clutter(tmp_path):
     [
         (lambda folder: (folder / "report.md").unlink(), "report.md is missing"),
         (lambda folder: edit(folder / "my_model.py", "GOAL = 3", "GOAL = 2 + 1"), "stale: my_model.py changed"),
-        (lambda folder: write(folder, {"my_model.py": STAGE_ONE}), "Not written yet, for my_model.py: log_prob"),
-        (lambda folder: edit(folder / "report.md", "[x] (b) One enters", "[ ] (b) One enters"), "explanation for B1"),
+        (lambda folder: write(folder, {"my_model.py": STAGE_ONE}), "Not written yet, for my_model.py: returns_to_go"),
+        (lambda folder: edit(folder / "report.md", "[x] (b) One enters", "[ ] (b) One enters"), "explanation for E1"),
         (lambda folder: write(folder, {"evidence.json": "{"}), "evidence.json cannot be read"),
         (lambda folder: write(folder, {"protocol.toml": "="}), "protocol.toml"),
         (

@@ -3,7 +3,8 @@
 import zipfile
 
 import pytest
-from support import PROJECT, SOLUTION, STAGE_ONE, grade, rlgrade, write, zipped
+from support import write, zipped
+from toy_support import PROJECT, SOLUTION, STAGE_ONE, grade, rlgrade
 
 from rlbase.errors import UsageError
 from rlgrade.intake import read_submission

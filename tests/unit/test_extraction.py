@@ -5,7 +5,8 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import PROJECT, SOLUTION, STAGE_ONE, TEMPLATE, notebook, write
+from support import notebook, write
+from toy_support import PROJECT, SOLUTION, STAGE_ONE, TEMPLATE
 
 from rlgrade.assessment.evidence import source_digest
 from rlgrade.intake import read_submission
@@ -131,7 +132,7 @@ def test_a_needed_cell_with_a_syntax_error_is_not_passed_over():
 
 def test_a_notebook_stands_in_for_a_template_and_never_for_written_code(tmp_path):
     book = {"Work.IPYNB": "\ufeff" + notebook(SOLUTION), "scratch.ipynb": notebook("1 + 1")}
-    assert b"def evaluate" in read(tmp_path / "a", book | {"my_model.py": TEMPLATE}).files["my_model.py"]
+    assert b"def estimate" in read(tmp_path / "a", book | {"my_model.py": TEMPLATE}).files["my_model.py"]
     assert read(tmp_path / "b", book).notes == ["Work.IPYNB stands in for my_model.py."]
     both = read(tmp_path / "c", book | {"my_model.py": STAGE_ONE})
     assert both.files["my_model.py"] == STAGE_ONE.encode() and "is not used" in both.notes[0]
@@ -147,8 +148,8 @@ def test_of_two_notebooks_the_more_complete_is_graded_and_of_equals_the_workbook
 @pytest.mark.parametrize(
     "cells",
     [
-        ["def reset(key): return 1", "def make(): return lambda key: 2", "reset = make()", "reset = [reset][0]"],
-        ["from math import gamma", "gamma = 2", "def reset(key): return gamma"],
+        ["def reset(seed): return 1", "def make(): return lambda seed: 2", "reset = make()", "reset = [reset][0]"],
+        ["from math import gamma", "gamma = 2", "def reset(seed): return gamma"],
     ],
 )
 def test_a_name_that_is_replaced_on_purpose_stays_replaced(cells):

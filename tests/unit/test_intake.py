@@ -6,7 +6,8 @@ import zipfile
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import PROJECT, REPORT, SOLUTION, STAGE_ONE, TEMPLATE, notebook, write, zipped
+from support import notebook, write, zipped
+from toy_support import PROJECT, REPORT, SOLUTION, STAGE_ONE, TEMPLATE
 
 from rlbase.sandbox.limits import Limits
 from rlgrade.audit.samples import complete
@@ -144,7 +145,7 @@ def test_of_renamed_files_the_most_complete_is_graded_and_of_equals_the_exact_na
     found = read(write(tmp_path, {"my_model.py": STAGE_ONE, "my_model (1).py": SOLUTION}))
     assert found.files["my_model.py"] == SOLUTION.encode()
     assert found.warnings == ["my_model.py is not used for my_model.py: my_model (1).py is more complete."]
-    half_done = REPORT.partition("### P1")[0]
+    half_done = REPORT.partition("### S1")[0]
     found = read(write(tmp_path, {"my_model.py": SOLUTION + "#", "report-1.md": half_done, "Report.md": REPORT}))
     assert found.files["my_model.py"].endswith(b"#") and found.files["report.md"] == REPORT.encode()
     assert [warning.split(" is not used")[0] for warning in found.warnings] == ["my_model (1).py", "report-1.md"]
@@ -166,7 +167,7 @@ def test_of_several_folders_the_most_complete_is_graded(tmp_path, early):
 WHOLE = complete(PROJECT)
 CORRECTED = {"report.md": REPORT.replace("Four cells", "Just four cells").encode()}
 OTHER_MODEL = {"my_model.py": SOLUTION.replace("GOAL", "END").encode()}
-EARLY_EVIDENCE = json.dumps({"project": PROJECT.name, "tasks": {"boundary": {}}})
+EARLY_EVIDENCE = json.dumps({"project": PROJECT.name, "tasks": {"endings": {}}})
 
 
 @pytest.mark.parametrize(
@@ -221,7 +222,7 @@ CODE = {"my_model.py": STAGE_ONE}
 )
 def test_scattered_work_is_put_together(tmp_path, files):
     found = read(write(tmp_path, files))
-    assert b"live & ~terminated" in found.files["my_model.py"] and found.files["report.md"] == b"mine"
+    assert b"not terminated and" in found.files["my_model.py"] and found.files["report.md"] == b"mine"
 
 
 def test_a_second_written_report_gets_a_note(tmp_path):

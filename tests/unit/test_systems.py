@@ -6,7 +6,8 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, copy_course, rlgrade, write
+from support import ROOT, write
+from toy_support import COURSE, copy_project, rlgrade
 
 from rlbase.sandbox.advice import bubblewrap_advice
 from rlbase.sandbox.sandlock_launcher import denied_syscalls
@@ -23,19 +24,13 @@ def test_selftest_names_the_command_that_mends_the_sandbox(tmp_path):
     write(tmp_path, {"bwrap": "#!/bin/sh\necho 'bwrap: Unknown option --disable-userns' >&2; exit 1"})
     (tmp_path / "bwrap").chmod(0o755)
     refusing = "import sys, rlbase.sandbox.backends as b, rlgrade.cli\nb._sandlock = lambda *_: ['/bin/false']\n"
-    command = [sys.executable, "-c", f"{refusing}rlgrade.cli.main(['selftest'])"]
+    command = [sys.executable, "-c", f"{refusing}rlgrade.cli.main(['selftest'], {str(COURSE)!r})"]
     done = subprocess.run(command, env=os.environ | {"PATH": str(tmp_path)}, capture_output=True, text=True)
     assert done.returncode == 1 and "older than 0.8" in done.stdout and "can check, and cannot grade" in done.stdout
 
 
-def test_selftest_finds_a_broken_library(tmp_path):
-    write(tmp_path, {"jax.py": "raise ImportError('built for another processor')"})
-    done = rlgrade("selftest", env=os.environ | {"PYTHONPATH": str(tmp_path)})
-    assert done.returncode == 1 and "built for another processor" in done.stdout and "make setup" in done.stdout
-
-
 def test_a_learners_selftest_needs_no_sandbox(tmp_path):
-    done = rlgrade("--course", copy_course(tmp_path), "selftest")
+    done = rlgrade("--course", copy_project(tmp_path, reference=False).course, "selftest")
     assert done.returncode == 0 and done.stdout.endswith("This machine can check.\n")
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import PROJECT
+from toy_support import PROJECT
 
 from rlgrade.assessment.claims import judge_report, read_sections
 from rlgrade.assessment.evidence import read_evidence, source_digest
@@ -24,16 +24,8 @@ def problems(report):
     return {claim.id: claim.problem for claim, _ in judged.values() if claim.problem}
 
 
-def table(text, task="evaluation"):
+def table(text, task="sampling"):
     return read_table({"protocol.toml": text if isinstance(text, bytes) else text.encode()}, task)
-
-
-def test_the_template_the_settings_and_the_key_name_the_same_claims():
-    assert list(ASKED) == [claim for criterion in PROJECT.settings.criteria.values() for claim in criterion.claims]
-    key = PROJECT.answer_key()
-    assert key.keys() == {name for name, section in ASKED.items() if section.options}
-    assert all(key[name]["answer"] in ASKED[name].options and key[name]["hint"] for name in key)
-    assert problems((PROJECT.template / "report.md").read_text("utf-8")).keys() == ASKED.keys()
 
 
 @pytest.mark.parametrize(
@@ -51,7 +43,7 @@ def test_the_template_the_settings_and_the_key_name_the_same_claims():
         lambda text: re.sub(r"(?m)^- \[ \].*\n", "", text),
         lambda text: text.replace("Explanation: ", "**Explanation:**\n\n"),
         lambda text: text.replace("Explanation: ", ""),
-        lambda text: text.replace("Explanation: ", "Explanation:\n```python\n# B2 is a comment\n```\n#### Why\n"),
+        lambda text: text.replace("Explanation: ", "Explanation:\n```python\n# E2 is a comment\n```\n#### Why\n"),
         lambda text: text.replace("Explanation: ", "Explanation: ```\nx = 1\n```\n"),
         lambda text: text.replace("Explanation: ", "Explanation:\n\n### Evidence\n"),
         lambda text: text.replace("Explanation: ", "Explanation:\n#1 reason: "),
@@ -62,12 +54,16 @@ def test_a_report_saved_another_way_gives_the_clean_result(change):
     assert problems(change(REPORT)) == {}
 
 
+def test_the_template_answers_no_claim():
+    assert len(ASKED) == 6 and problems(TEMPLATE).keys() == ASKED.keys()
+
+
 def test_an_ambiguous_report_names_the_cause():
-    assert problems(REPORT + "\n### B2. Again\n") == {
-        "B2": "report.md has two sections for B2 (Calls after the end). Keep one."
+    assert problems(REPORT + "\n### E2. Again\n") == {
+        "E2": "report.md has two sections for E2 (Actions after the end). Keep one."
     }
-    assert "no section L5" in problems(REPORT.partition("### L5")[0])["L5"]
-    assert "no explanation" in problems(REPORT.partition("No expert has")[0] + "TODO")["L5"]
+    assert "no section L2" in problems(REPORT.partition("### L2")[0])["L2"]
+    assert "no explanation" in problems(REPORT.partition("No expert has")[0] + "TODO")["L2"]
 
 
 def with_explanations(text_of):
@@ -94,8 +90,8 @@ def test_filler_is_no_explanation(text_of, cause):
 
 
 def test_a_copied_option_is_no_explanation():
-    copied = with_explanations(lambda name: f"Because {ASKED['B1'].options['b']}" if name == "B1" else "")
-    assert "only copies" in problems(copied)["B1"]
+    copied = with_explanations(lambda name: f"Because {ASKED['E1'].options['b']}" if name == "E1" else "")
+    assert "only copies" in problems(copied)["E1"]
 
 
 @pytest.mark.parametrize(
@@ -109,19 +105,19 @@ def test_a_copied_option_is_no_explanation():
     ],
 )
 def test_a_short_or_unusual_explanation_counts_even_under_two_questions(text):
-    assert not {"B1", "B2"} & problems(with_explanations(lambda name: text if name in ("B1", "B2") else "")).keys()
+    assert not {"E1", "E2"} & problems(with_explanations(lambda name: text if name in ("E1", "E2") else "")).keys()
 
 
 @given(
     st.lists(st.sampled_from([*REPORT.splitlines()[:30], "<!--", "-->", "```", "#", "- [x] (z)"]) | st.text(max_size=9))
 )
 def test_any_report_gives_findings_and_never_a_crash(lines):
-    assert "L5" in problems("\n".join(lines))
+    assert "L2" in problems("\n".join(lines))
 
 
 def test_a_long_line_does_not_stall_the_report_parser():
     for filler in (" ", "*", "-", "#", "<!--", "[", "_ "):
-        assert problems("### B1\n" + filler * (250_000 // len(filler))).keys() == ASKED.keys()
+        assert problems("### E1\n" + filler * (250_000 // len(filler))).keys() == ASKED.keys()
 
 
 @pytest.mark.parametrize(
@@ -130,7 +126,7 @@ def test_a_long_line_does_not_stall_the_report_parser():
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", "\r"),
         lambda text: text.replace("\n", " \t\n\n# a comment\n"),
-        lambda text: text.replace("[evaluation]", "[Evaluation]").replace("batch_size =", "BATCH_SIZE="),
+        lambda text: text.replace("[sampling]", "[Sampling]").replace("episodes =", "EPISODES="),
         lambda text: text.replace("0.5\n", "5e-1\n").replace("9004]", "9_004,\n]"),
     ],
 )
@@ -141,15 +137,15 @@ def test_a_protocol_saved_another_way_has_the_same_digest(change):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (PROTOCOL.replace("= 0.5", "= 0,5"), "line 25"),
+        (PROTOCOL.replace("= 0.5", "= 0,5"), "line 10"),
         (PROTOCOL.replace('"', "“"), "line 4"),
         (PROTOCOL.encode("utf-16"), "not saved as UTF-8"),
-        (PROTOCOL + "Horizon = 5\n", "letter case"),
+        (PROTOCOL + "Episodes = 5\n", "letter case"),
         (PROTOCOL + "x = " + "[" * 5000 + "]" * 5000, "too deeply"),
         (PROTOCOL + "x" + ".x" * 5000 + " = 1", "limit of 200"),
         (PROTOCOL + "x = 0x" + "f" * 9000, "64 bits"),
         (PROTOCOL + "#" * 70_000, "limit of 64 KB"),
-        ("evaluation = 3", r"no \[evaluation\] table"),
+        ("sampling = 3", r"no \[sampling\] table"),
     ],
     ids=lambda value: value[-12:] if isinstance(value, str) else None,
 )
@@ -169,7 +165,7 @@ def test_any_protocol_gives_a_table_or_a_finding(place, junk):
     [
         (b"", "cannot be read"),
         (b"[]", "cannot be read"),
-        (b'{"schema": 2, "project": "policy-evaluation"}', "schema"),
+        (b'{"schema": 2, "project": "tiny-walk"}', "schema"),
         (b'{"schema": 1, "project": "other"}', "another project"),
         (b"[" * 99_999, "32 levels"),
         (b" " * 9_000_000, "limit of 8 MB"),

@@ -8,36 +8,66 @@ import subprocess
 import tempfile
 import time
 import zipfile
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import psutil
 import pytest
-from support import PROJECT, STAGE_ONE, copy_submission, new_environment, rlgrade, run, write
+from support import PROJECT as CORRIDOR
+from support import copy_submission, new_environment, run, write
+from toy_support import PROJECT, STAGE_ONE, rlgrade
 
+pytestmark = pytest.mark.xdist_group("gradescope")
 DEFAULT_MEMORY = 768 * 2**20
 
 
-@pytest.fixture
-def root():
+@pytest.fixture(scope="module")
+def bundles(tmp_path_factory):
+    """The autograder of each course's first project."""
+    folder = tmp_path_factory.mktemp("bundles")
+    for project in (PROJECT, CORRIDOR):
+        done = rlgrade("--course", project.course, "gradescope", folder / f"{project.name}.zip", "--points", "accept=5")
+        assert done.returncode == 0, done.stderr
+    return {project: folder / f"{project.name}.zip" for project in (PROJECT, CORRIDOR)}
+
+
+@pytest.fixture(scope="module")
+def image(bundles):
+    """A folder whose `venv` has the engine's wheel, as after setup.sh."""
     with tempfile.TemporaryDirectory() as folder:  # Unlike pytest's own, it can be opened to another user.
-        root = Path(folder)
-        root.chmod(0o755)
-        assert rlgrade("gradescope", root / "autograder.zip", "--points", "accept=5").returncode == 0
-        zipfile.ZipFile(root / "autograder.zip").extractall(root / "source")
-        (root / "autograder.zip").unlink()
-        shutil.copy(root / "source/run_autograder", root)
-        new_environment(root / "venv")
-        run(root / "venv/bin/python", "-m", "pip", "install", "--no-index", *root.glob("source/*.whl"))
-        yield root
+        image = Path(folder)
+        image.chmod(0o755)
+        zipfile.ZipFile(bundles[PROJECT]).extractall(image / "source")
+        new_environment(image / "venv", without=["torch"])
+        run(image / "venv/bin/python", "-m", "pip", "install", "--no-index", *image.glob("source/*.whl"))
+        yield image
 
 
+@pytest.fixture
+def root(request, image, bundles):
+    """The image with a fresh autograder in it: the toy project's, unless the test names another."""
+    for entry in image.iterdir():
+        if entry.is_file():
+            entry.unlink()
+        elif entry.name != "venv":
+            shutil.rmtree(entry)
+    zipfile.ZipFile(bundles[getattr(request, "param", PROJECT)]).extractall(image / "source")
+    shutil.copy(image / "source/run_autograder", image)
+    return image
+
+
+@contextmanager
 def without_sandboxes(root):
+    """Yield an environment in which neither sandbox works."""
     if os.geteuid():
         pytest.skip("Becoming another user takes root, as Gradescope's containers have.")
-    shutil.rmtree(next(root.glob("venv/lib/*/site-packages/sandlock")))
     (write(root / "bin", {"bwrap": "#!/bin/sh\nexit 1"}) / "bwrap").chmod(0o755)
-    return os.environ | {"PATH": f"{root / 'bin'}:{os.environ['PATH']}"}
+    sandlock = next(root.glob("venv/lib/*/site-packages/sandlock"))
+    aside = sandlock.rename(root / "venv/sandlock")
+    try:
+        yield os.environ | {"PATH": f"{root / 'bin'}:{os.environ['PATH']}"}
+    finally:
+        aside.rename(sandlock)
 
 
 def autograde(root, environment=None):
@@ -52,10 +82,12 @@ def autograde(root, environment=None):
     return json.loads((root / "results/results.json").read_text()), peak
 
 
+@pytest.mark.parametrize("root", [CORRIDOR], indirect=True, ids=["corridor"])
 @pytest.mark.parametrize("sandboxes", [True, False])
 def test_the_model_submission_gets_every_point_within_the_default_memory(root, sandboxes):
     copy_submission(root / "submission")
-    results, peak = autograde(root, None if sandboxes else without_sandboxes(root))
+    with nullcontext() if sandboxes else without_sandboxes(root) as environment:
+        results, peak = autograde(root, environment)
     assert results["score"] == sum(test.get("max_score", 0) for test in results["tests"]) == 30
     assert (results["extra_data"]["sandbox"] != "unprivileged") == sandboxes
     assert DEFAULT_MEMORY / 8 < peak < DEFAULT_MEMORY
@@ -78,7 +110,8 @@ for attempt in {attempts!r} + [None]:
     raise SystemExit(attempt)
 """
         write(root / "submission", {"my_model.py": source + STAGE_ONE})
-        results, _ = autograde(root, without_sandboxes(root))
+        with without_sandboxes(root) as environment:
+            results, _ = autograde(root, environment)
     assert results["tests"][0]["status"] == "passed" and "unprivileged" in results["output"]
     assert "network" not in results["output"]
 

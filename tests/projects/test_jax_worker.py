@@ -1,0 +1,64 @@
+"""What the engine does for a project in JAX: the cache of compiled programs, and its limit on their memory."""
+
+import os
+import re
+import subprocess
+import sys
+
+from support import PROJECT, ROOT, SOLUTION, STAGE_ONE, grade, long_session, messages, python, results, write
+
+from rlbase.sandbox import cache
+
+CHECK = PROJECT.folder / "tests" / "check.py"
+WRONG = STAGE_ONE.replace(".astype(int)", ".astype(int) + 2")
+
+
+def with_cache(folder):
+    return {k: v for k, v in os.environ.items() if not k.startswith("JAX_")} | {cache.VARIABLE: str(folder)}
+
+
+def test_a_kept_program_never_answers_for_edited_code_and_a_torn_one_is_not_noticed(tmp_path):
+    def check(source):
+        file = write(tmp_path, {"my_model.py": source}) / "my_model.py"
+        return python(CHECK, "--implementation", file, "--stage", 1, env=with_cache(tmp_path / "kept")).stdout
+
+    cold = check(WRONG)
+    assert "boundary contract: fail" in cold.lower()
+    assert "boundary contract: pass" in check(STAGE_ONE)
+    entries = list(tmp_path.glob("kept/*/*"))
+    assert entries
+    for entry in entries:
+        entry.write_bytes(entry.read_bytes()[:100])
+    assert check(WRONG) == cold
+
+
+def test_graded_code_is_not_told_of_the_users_cache_and_adds_nothing_to_it(tmp_path):
+    telling = "import os, jax\njax.numpy.ones(2) + 1\nraise ValueError(os.environ['JAX_COMPILATION_CACHE_DIR'])"
+    write(tmp_path, {"class/one/my_model.py": telling, "class/two/my_model.py": telling})
+    grade(tmp_path / "class", tmp_path / "out", "--no-sandbox", env=with_cache(tmp_path / "kept"))
+    told = {messages(result["stages"][0]).splitlines()[0] for result in results(tmp_path / "out").values()}
+    assert len(told) == 2 and all(line.endswith("scratch/jax-cache") for line in told)
+    assert not (tmp_path / "kept").exists()
+
+
+def test_a_solution_that_recompiles_on_every_call_stays_inside_the_memory_limit(tmp_path):
+    """Without help, these updates keep about 600 MB of programs beside JAX's own 300."""
+    unjitted, count = re.subn(r"@partial\(jax.jit, .*\n(?=def (rollout|exact_return))", "", SOLUTION)
+    source = f"{unjitted}\ndef final_return():\n    return train(updates=130)[1][-1]"
+    with long_session(write(tmp_path, {"my_model.py": source})) as session:
+        session.limits = session.limits.model_copy(update={"memory_mb": 750})
+        session.load()
+        seen = session.call("call_each", "train(updates=130)", {"function": "final_return", "calls": [{}]}, 300)
+    assert count == 2 and seen[0].plain() > 0.95
+
+
+def test_the_grader_never_imports_jax():
+    script = """
+import sys, rlgrade.gradebook.commands, support
+from rlgrade.judge.collection import all_checks
+for project in support.PROJECTS:
+    project.oracle()
+    all_checks(project)
+sys.exit("jax" in sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT / "tests").returncode == 0
