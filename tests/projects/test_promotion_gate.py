@@ -1,7 +1,7 @@
 """The oracle and the solution: against worked values, SciPy and each other, and the gate's errors by simulation."""
 
 import runpy
-from importlib import import_module
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from promotion_support import PROMOTION, SOLUTION
 from scipy import stats
 
-from rlgrade.judge.cases import mismatch
+from rlgrade.author import Comparer
 
-ORACLE = import_module(f"{PROMOTION.oracle().__name__}.right")
+ORACLE = SimpleNamespace(**PROMOTION.live_catalogue().exercises)
 LAB = runpy.run_path(str(PROMOTION.folder / "probes" / "lab.py"))
 both = pytest.mark.parametrize("source", [ORACLE, SOLUTION], ids=["oracle", "solution"])
 CLEAN = {"violations": 0, "failures": 0, "late": 0}
@@ -67,7 +67,7 @@ episodes = st.fixed_dictionaries(
 def test_summaries_and_differences_agree_in_any_order(played, random):
     tasks = {"a": {"failure_score": -7.0, "deadline": 2}, "b": {"failure_score": 0.0, "deadline": None}}
     expected = ORACLE.run_summaries(played, tasks)
-    assert not mismatch(SOLUTION.run_summaries(random.sample(played, len(played)), tasks), expected)
+    assert not Comparer().difference(SOLUTION.run_summaries(random.sample(played, len(played)), tasks), expected)
     rivals = [row | {"score": random.randint(-9, 9)} for row in random.sample(expected, len(expected))]
     assert SOLUTION.paired_differences(expected, rivals) == pytest.approx(ORACLE.paired_differences(expected, rivals))
 

@@ -1,1 +1,1 @@
-"""The judges."""
+"""The hand-written checks, and the recording of the exercises."""

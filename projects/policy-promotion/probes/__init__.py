@@ -1,11 +1,11 @@
 """The halves of the checks that run beside the learner's code, besides the engine's own. They judge nothing."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import metadata
 from typing import Any
 
-from rlgrade.worker import calls, tasks
+from rlgrade.worker import tasks
 from rlgrade.worker.learner import Learner
 
 from . import lab
@@ -15,7 +15,7 @@ os.environ.setdefault("MPLBACKEND", "Agg")
 
 @dataclass
 class Store:
-    """A rival writes these after the first call, or just before it if that call would write."""
+    """A store to which a rival writes after the first read, or just before the first create."""
 
     holds: dict[str, bytes]
     rival_writes: dict[str, bytes]
@@ -34,11 +34,12 @@ class Store:
 
 @dataclass
 class Reference:
-    """A rival promotes at the same moments."""
+    """A reference that a rival moves after the first read, or just before the first swap."""
 
     version: int
     artifact: str | None
     rival_promotes: str | None
+    swapped_in: list[str] = field(default_factory=list)
 
     def read(self) -> tuple[int, str | None]:
         found = self.version, self.artifact
@@ -48,30 +49,31 @@ class Reference:
 
     def swap(self, version: int, artifact: str) -> bool:
         self.read()
-        if swapped := version == self.version:
-            self.version, self.artifact = self.version + 1, artifact
-        return swapped
+        if version != self.version:
+            return False
+        self.version, self.artifact = self.version + 1, artifact
+        self.swapped_in.append(artifact)
+        return True
 
 
-def call(learner: Learner, function: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    """A function that is given a store or a reference is seen together with what it leaves there."""
-    given = calls.fresh(arguments)
-    if function == "write_once":
-        store = Store(**given.pop("store"))
-        result = {"returned": learner.model.write_once(store, *given.values())}
-        result["stored"] = repr(store.holds.get(given["name"]))
-    elif function == "promote":
-        reference = Reference(**given.pop("reference"))
-        result = {"returned": learner.model.promote(reference, *given.values())}
-        result["deployed"] = reference.artifact == given["artifact"]
-    else:
-        return calls.call(learner, function, arguments)
-    changed = [name for name in given if given[name] != calls.fresh(arguments[name])]
-    return {"result": tasks.plain(result), "changed": changed}
+def write_to_store(learner: Learner, store: dict[str, Any], name: str, content: bytes) -> dict[str, Any]:
+    """Return what write_once returns on a store in this state, and what the name holds afterwards."""
+    shared = Store(**store)
+    returned = learner.model.write_once(shared, name, content)
+    return {"returned": returned, "stored": shared.holds.get(name)}
+
+
+def promote_on_reference(
+    learner: Learner, reference: dict[str, Any], decision: dict[str, Any], artifact: str
+) -> dict[str, Any]:
+    """Return what promote returns on a reference in this state, and the artifacts that it deployed."""
+    shared = Reference(**reference)
+    returned = learner.model.promote(shared, decision, artifact)
+    return {"returned": returned, "deployed": shared.swapped_in}
 
 
 def task(learner: Learner, name: str, conditions: dict[str, Any], fault: str | None) -> dict[str, Any]:
-    """With a `fault`, the task gets a model that has it, and honest evidence shows it."""
+    """Run a task of assessment.py. With a `fault`, every paired difference is raised, which honest evidence shows."""
 
     def paired_differences(candidate: Any, incumbent: Any) -> list[float]:
         return [gain + 1000 for gain in learner.model.paired_differences(candidate, incumbent)]
@@ -81,4 +83,5 @@ def task(learner: Learner, name: str, conditions: dict[str, Any], fault: str | N
 
 
 def environment(learner: Learner) -> dict[str, Any]:
+    """Return the versions that evidence records."""
     return tasks.environment(learner, scipy=metadata.version("scipy"))

@@ -8,12 +8,13 @@ Episodes = list[dict[str, Any]]
 
 
 def trial(seed: int, runs: int, episodes: int, gain: float, spread: float) -> tuple[Episodes, Episodes]:
-    """The candidate's episodes and the incumbent's, run by run. The candidate is truly better by `gain`.
+    """Return the candidate's episodes and the incumbent's, run by run. The candidate is truly better by `gain`.
 
     A run's conditions suit both policies more or less, and each of them by a further draw with the standard deviation
     `spread`. Each episode adds noise with a standard deviation of 1.
     """
-    normal, sides = random.Random(int(seed)).normalvariate, (Episodes(), Episodes())
+    normal = random.Random(int(seed)).normalvariate
+    sides = Episodes(), Episodes()
     for run in range(runs):
         shared = normal(10, 3)
         for side, advantage in zip(sides, (gain, 0), strict=True):

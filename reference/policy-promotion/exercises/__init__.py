@@ -1,16 +1,23 @@
-"""Policy promotion's oracle. It shares no code and no method with the solution.
+"""Policy promotion's exercises, a module to each topic. Their oracles share no method with the solution."""
 
-Each name here is a question that a check may put with `run.ask`.
-"""
+from typing import Any
 
-from rlgrade.judge.cases import Tables
+import numpy as np
 
-from . import right
-from .examples import Examples, hidden_inputs
-from .mistaken import FORMS
-from .right import judge_improvement
+from rlgrade.author import Rng, uniform, whole
 
-_TABLES = Tables(Examples, vars(right), FORMS)
-cases, mistaken = _TABLES.cases, _TABLES.mistaken
 
-__all__ = ["cases", "hidden_inputs", "judge_improvement", "mistaken"]
+def hidden_inputs(rng: Rng) -> dict[str, Any]:
+    """Draw what grading uses in place of the defaults in checks/inputs.py."""
+    rng = np.random.default_rng(int(rng.integers(2**62)))
+    errors = {
+        "seed": whole(rng, 1000, 10**6),
+        "trials": whole(rng, 20, 30),
+        "runs": whole(rng, 3, 4),
+        "episodes": 3,
+        "gains": [uniform(rng, 0.5, 0.8)],
+        "spread": uniform(rng, 0.5, 0.8),
+        "alpha": uniform(rng, 0.25, 0.35),
+        "margin": uniform(rng, 0.2, 0.3),
+    }
+    return {"changed_conditions": {"errors": errors}}

@@ -7,11 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from rlgrade.assessment.experiment import Conditions, Experiment
-from rlgrade.assessment.recomputation import Recomputation, shaped
-from rlgrade.assessment.shapes import Many, Number, Seed
-from rlgrade.judge.cases import trusted
-from rlgrade.judge.failure import Failure
+from rlgrade.author import Conditions, Experiment, Failure, Many, Number, Recomputation, Seed, shaped, trusted
 
 from ..inputs import Run
 
@@ -44,9 +40,11 @@ class Evidence(BaseModel):
 
 
 def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: Evidence) -> None:
+    """Hold each trial's verdicts and each share to the right ones, and make the reviewer's table."""
     shaped("'gains'", [0] * len(evidence.gains), (len(conditions["gains"]),))
     count, rows = conditions["trials"], []
-    seeds = range(conditions["seed"], conditions["seed"] + count)[: None if run.answers.live else TRIALS_IN_PREVIEW]
+    checked = count if run.answers.live else min(count, TRIALS_IN_PREVIEW)
+    seeds = range(conditions["seed"], conditions["seed"] + checked)
     for gain, found in zip(conditions["gains"], evidence.gains, strict=True):
         right = [_verdicts(run, conditions, seed, gain) for seed in seeds]
         for name, words in WAYS.items():
@@ -57,7 +55,8 @@ def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: 
                 raise Failure(f"Trial {wrong[0]} has another verdict {what}.", **shown)
             shares = [way.verdicts.count(verdict) / count for verdict in ("pass", "inconclusive", "fail")]
             sheet.compare(f"Share promoted {what}", way.promoted, shares[0])
-            rows.append(([gain, words, *np.round([*shares, (shares[0] * (1 - shares[0]) / count) ** 0.5], 3)], ""))
+            standard_error = (shares[0] * (1 - shares[0]) / count) ** 0.5
+            rows.append(([gain, words, *np.round([*shares, standard_error], 3)], ""))
     columns = ["true gain", "judged by", "pass", "inconclusive", "fail", "standard error of pass"]
     sheet.table(f"Shares of {count} trials", columns, rows)
 
@@ -65,7 +64,8 @@ def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: 
 def _verdicts(run: Run, conditions: Conditions, seed: int, gain: float) -> dict[str, str]:
     new, old = _trial(seed, conditions["runs"], conditions["episodes"], gain, conditions["spread"])
     gaps = np.subtract([episode["reward"] for episode in new], [episode["reward"] for episode in old])
-    per_run, terms = gaps.reshape(conditions["runs"], -1).mean(axis=1), {k: conditions[k] for k in ("margin", "alpha")}
+    per_run = gaps.reshape(conditions["runs"], -1).mean(axis=1)
+    terms = {"margin": conditions["margin"], "alpha": conditions["alpha"]}
     ways = {"by_run": (per_run, "interval"), "by_episode": (gaps, "interval"), "point": (per_run, "point")}
     return {
         name: trusted(run, "judge_improvement", differences=values.tolist(), **terms, rule=rule)
@@ -76,6 +76,7 @@ def _verdicts(run: Run, conditions: Conditions, seed: int, gain: float) -> dict[
 def challenge(
     experiment: Experiment, declared: tuple[Conditions, Evidence], changed: tuple[Conditions, Evidence]
 ) -> None:
+    """Require the evidence to follow the model's paired_differences, by running the task with a faulty one."""
     flattered = experiment.perform(changed[0], "every difference is raised").gains
     if not flattered or any(gain.by_run.promoted != 1 for gain in flattered):
         summary = "Given a paired_differences that adds 1000 to each, your evidence does not show it."
