@@ -1,4 +1,7 @@
-"""Checks of a function that turns its arguments into a text which stands for them. They fix no way of doing so."""
+"""Checks of a function that returns a digest or a key for its arguments. They leave the method to the learner.
+
+Arguments are JSON data or bytes. Bytes may also be given as their literal, which is what `repr` returns.
+"""
 
 import math
 import random
@@ -19,12 +22,14 @@ SAMPLES = 400
 
 def require_repeatable(run: Run[Any], function: str, arguments: Arguments, mistake: str) -> None:
     """Require a text, and the same one in a second call and in another process."""
-    call, sent = _described(function, arguments), _sendable(arguments)
+    call = _described(function, arguments)
+    sent = _sendable(arguments)
     seen = run.probe("call", call, function=function, arguments=sent)
     first = seen["result"].plain()
     if not isinstance(first, str) or re.fullmatch(r"<\w+>", first):
         raise Failure(f"{function} should return a str.", input=call, got=show(first))
-    if changed := seen["changed"].texts():
+    changed = seen["changed"].texts()
+    if changed:
         summary = f"{function} changed its argument {' and '.join(changed)}."
         raise Failure(summary, input=call).named("argument_changed" if "argument_changed" in run.mistakes else None)
     for probe, where in (("call_each", "in a second call"), ("call_elsewhere", "in a new process")):
@@ -46,20 +51,20 @@ def require_blind_to_order(run: Run[Any], function: str, arguments: Arguments, m
 def require_apart(
     run: Run[Any], function: str, base: Arguments, mistake: str | None, *pairs: tuple[Arguments, Arguments]
 ) -> None:
-    """Require two different texts for each pair, which is two sets of changes to `base`."""
+    """Require two different texts for each pair. A pair is two dicts of arguments that replace those in `base`."""
     for changes, other_changes in pairs:
         first, second = base | changes, base | other_changes
         one, other = _results(run, function, [first, second])
         if one == other:
-            details = {"with": _only_in(first, second), "or with": _only_in(second, first), "got": show(one)}
+            details = _differences(first, second) | {"got": show(one)}
             summary = f"{function} gives one result for two different inputs."
             raise Failure(summary, input=_described(function, base), **details).named(mistake)
 
 
 def require_bits(run: Run[Any], function: str, base: Arguments, name: str, bits: int, mistake: str | None) -> None:
-    """Require room in the text for `bits` bits of the argument `name`, which is bytes.
+    """Require the text to be able to hold `bits` bits of the argument `name`, which is bytes.
 
-    The room is the number of characters that each place takes, over random values, multiplied together.
+    Over many random values, each place in the text adds log2 of the number of characters that are seen there.
     """
     draws = random.Random(0)
     calls = [base | {name: draws.randbytes(32)} for _ in range(SAMPLES)]
@@ -76,20 +81,28 @@ def require_bits(run: Run[Any], function: str, base: Arguments, name: str, bits:
 
 
 def long_bytes(name: str, place: int) -> tuple[Arguments, Arguments]:
-    """Return two values of an argument that differ in one byte, far from either end."""
+    """Return a pair for `require_apart`: two long values of an argument that differ in the byte at `place` alone."""
     return {name: b"w" * LONG_BYTES}, {name: b"w" * place + b"x" + b"w" * (LONG_BYTES - place - 1)}
 
 
-def _only_in(ours: Arguments, theirs: Arguments) -> str:
-    """Describe what `ours` does not share with `theirs`, in the arguments and in the dicts among them."""
+def _differences(first: Arguments, second: Arguments) -> dict[str, str]:
+    """Return the lines of a finding that say how two sets of arguments differ."""
+    ours, theirs = _only_in(first, second), _only_in(second, first)
+    if max(len(_shown(ours)), len(_shown(theirs))) < SHOWN_LENGTH:
+        return {"with": _shown(ours), "or with": _shown(theirs)}
+    return {"with": f"two values of {' and '.join(ours)} that have {LONG_BYTES:,} bytes, of which one differs"}
 
-    def unshared(one: Arguments, other: Arguments) -> Arguments:
-        return {key: value for key, value in one.items() if key not in other or other[key] != value}
 
-    parts = unshared(ours, theirs)
-    parts |= {name: unshared(value, theirs[name]) for name, value in parts.items() if isinstance(value, dict)}
-    text = _described("", parts)
-    return text if len(text) < SHOWN_LENGTH else f"{LONG_BYTES:,} bytes, of which one differs"
+def _only_in(ours: Arguments, theirs: Arguments) -> Arguments:
+    """Return what `ours` does not share with `theirs`, in the arguments and in the dicts among them."""
+    return {
+        name: _unshared(value, theirs[name]) if isinstance(value, dict) else value
+        for name, value in _unshared(ours, theirs).items()
+    }
+
+
+def _unshared(ours: Arguments, theirs: Arguments) -> Arguments:
+    return {key: value for key, value in ours.items() if key not in theirs or theirs[key] != value}
 
 
 def _results(run: Run[Any], function: str, calls: list[Arguments]) -> list[Any]:
@@ -109,4 +122,9 @@ def _literal(content: bytes) -> str:
 
 
 def _described(function: str, arguments: Arguments) -> str:
-    return re.sub(r'"(b\'[^"]*)"', r"\1", f"{function}({show(arguments)})")
+    return f"{function}({_shown(arguments)})"
+
+
+def _shown(arguments: Arguments) -> str:
+    """Return the arguments as a learner would type them, with no quotes around a literal of bytes."""
+    return re.sub(r'"(b\'[^"]*)"', r"\1", show(arguments))
