@@ -6,11 +6,11 @@ import pytest
 from support import ROOT, copy_submission, edit, messages, results, rlgrade, write
 
 from rlgrade.assessment.experiment import Experiment
-from rlgrade.assessment.recomputation import Recomputation
+from rlgrade.assessment.recomputation import ROUNDED, Recomputation
 from rlgrade.audit.variants import edited, right_variants
 from rlgrade.course import Project
 from rlgrade.grading.grader import hidden_inputs
-from rlgrade.judge.answers import Live
+from rlgrade.judge.answers import Live, Recorded
 from rlgrade.judge.check import Run
 from rlgrade.judge.failure import Failure
 from rlgrade.judge.session import Session
@@ -102,11 +102,17 @@ def test_a_mean_may_be_an_exact_number(bench, kind):
     assert objections(*bench, "peeking", f"import decimal, fractions\n{exact}") == ""
 
 
+@pytest.mark.xdist_group("episodes assessment")
 @pytest.mark.parametrize("mean", ["np.mean([first is not None for first in firsts])", "np.mean(counts)"])
-def test_the_preview_finds_rounding_that_only_some_counts_would_show(tmp_path, mean):
-    edit(copy_submission(tmp_path, PROJECT.model_submission) / "assessment.py", mean, f"round({mean}, 2)")
-    done = rlgrade("assess", "--submission", tmp_path, "--task", 2)
-    assert done.returncode == 1 and "looks rounded" in done.stdout and "typed-in" not in done.stdout
+def test_the_previews_conditions_find_rounding_that_only_some_counts_would_show(bench, mean):
+    folder, session = bench
+    write(folder, {"assessment.py": edited(ASSESSMENT, [(mean, f"round({mean}, 2)")])})
+    run = Run(session, PROJECT.inputs(), Recorded(PROJECT))
+    experiment = Experiment(run, "peeking", PROJECT.checks("tasks.peeking"))
+    conditions = EVIDENCE["peeking"]["conditions"] | {"streams": 2}
+    with pytest.raises(Failure) as raised:
+        experiment.reproduce(None, conditions, experiment.perform(conditions))
+    assert raised.value.details["hint"] == ROUNDED
 
 
 @pytest.mark.parametrize("style", right_variants(PROJECT))
