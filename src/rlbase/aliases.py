@@ -30,6 +30,7 @@ MOVED = {
     "rlgrade.fingerprint": ["rlgrade.grading.fingerprint"],
     "rlgrade.grading": ["rlgrade.grading.grader"],
     "rlgrade.handout": ["rlgrade.publish.handout"],
+    "rlgrade.intake.spreadsheet": ["rlbase.spreadsheet"],
     "rlgrade.judge.claims": ["rlgrade.assessment.claims"],
     "rlgrade.judge.criteria": ["rlgrade.assessment.criteria"],
     "rlgrade.judge.evidence": ["rlgrade.assessment.evidence"],
@@ -96,9 +97,14 @@ MOVED = {
 
 # For a released module, each name that has changed and where it is now, as "module:name".
 RENAMED: dict[str, dict[str, str]] = {
+    "rlgrade.export.points": {"Scale": "rlgrade.gradebook.points.score:VerdictScheme"},
+    "rlgrade.intake.layouts": {"Claim": "rlgrade.intake.layouts:DownloadEntry"},
     "rlgrade.judge.seen": {"Seen": "rlgrade.judge.probe_result:ProbeResult"},
     "rlgrade.judge.sheet": {"Sheet": "rlgrade.assessment.recomputation:Recomputation"},
+    "rlgrade.review.server": {"Desk": "rlgrade.gradebook.review.desk:ReviewSession"},
     "rlgrade.sandbox.launch": {"Spare": "rlgrade.judge.launch:SpareWorker"},
+    "rlgrade.sandbox.once": {"Ended": "rlbase.sandbox.once:FinishedProcess"},
+    "rlgrade.workbook": {"StandIn": "rlgrade.notebooks.workbook:ExtractedCode"},
     "rlkit.outcomes": {"InProcess": "rlkit.evaluation.outcomes:InProcessRunner"},
     "rlkit.policy": {"Part": "rlkit.policy.format:StrictModel"},
     "rlkit.sandboxed": {

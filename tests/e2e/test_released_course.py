@@ -12,6 +12,7 @@ from support import ROOT, python, results, rlgrade, write
 
 from rlgrade.audit.variants import wrong_variants
 from rlgrade.course import Project
+from rlkit import from_arrays
 
 STORED = ROOT / "tests" / "stored"
 IMPORT_EACH = """
@@ -58,12 +59,19 @@ def test_a_released_project_accepts_its_model_submission_and_names_a_mistake(cou
     assert done.returncode == 1 and project.mistakes[wrong.mistake].what in " ".join(done.stdout.split())
 
 
-def test_the_released_programs_start(course):
-    names = [folder.parent.name for folder in course.glob("projects/*/program")]
-    assert len(names) == 4
-    for name in names:
-        done = rlgrade("--course", course, "run", name, "--help")
-        assert done.returncode == 0, done.stderr
+def test_the_released_programs_start_and_write_their_pages(course, tmp_path):
+    scores = "".join(f"{name},task,{seed},{seed + len(name)}\n" for name in ("a", "bb") for seed in range(5))
+    write(tmp_path, {"scores.csv": f"algorithm,task,seed,score\n{scores}"})
+    from_arrays([([[0, 0, 0], [1, 1, 1]], None)], rule="sampled").save(tmp_path / "policy")
+    for arguments in (
+        ["learning-loop", "compare", "scores.csv"],
+        ["parallel-evaluation", "policy", "--env", "corridor", "--episodes", "2"],
+        ["policy-promotion", "--help"],
+        ["multi-agent", "--help"],
+    ):
+        done = rlgrade("--course", course, "run", *arguments, cwd=tmp_path)
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert len(list(tmp_path.glob("*/index.html"))) == 2
 
 
 def test_the_released_authoring_example_records_audits_and_grades(course, tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 from support import edit, results, rlgrade, rows, write
 
-from rlbase.errors import UsageError
+from rlbase.errors import GraderError, UsageError
 from rlgrade.audit.recording import write_recordings
 from rlgrade.audit.variants import wrong_variants
 from rlgrade.author.scaffold import write_new_project
@@ -123,3 +123,10 @@ def test_a_mistake_that_no_case_shows_fails_the_audit_at_its_line(tmp_path):
     succeed(tmp_path, "record", "sums")
     done = rlgrade("--course", tmp_path, "audit", "sums")
     assert done.returncode == 1 and "exercises.py, line 26: counts_from_the_end passes every case" in done.stdout
+
+
+def test_a_probe_that_is_missing_is_the_graders_failure_and_not_the_learners(tmp_path):
+    write_new_project(tmp_path, "sums")
+    edit(tmp_path / EXERCISES, "@exercise(stage=1)", "@exercise(stage=1, through='adapter')")
+    with pytest.raises(GraderError, match="needs its probe adapter"):
+        write_recordings(Project(tmp_path, "sums"), print)

@@ -3,9 +3,9 @@
 import random
 from functools import cache
 
-from rlkit.environments import Environment
-from rlkit.outcomes import InProcess, Outcome, failed
-from rlkit.policy import from_arrays
+from rlkit.evaluation.environments import Environment
+from rlkit.evaluation.outcomes import InProcessRunner, Outcome, failed
+from rlkit.policy.format import from_arrays
 
 
 def play(logits: list[float], seed: int, crash_after: int) -> Outcome:
@@ -21,5 +21,5 @@ def stream(seed: int, chance: float, length: int) -> list[float]:
 
 
 @cache
-def _runner(*logits: float) -> InProcess:
-    return InProcess(from_arrays([([[0, 0, 0], logits], None)], rule="sampled"), Environment("corridor"))
+def _runner(*logits: float) -> InProcessRunner:
+    return InProcessRunner(from_arrays([([[0, 0, 0], logits], None)], rule="sampled"), Environment("corridor"))

@@ -25,7 +25,6 @@ PROTOCOL = "protocol.toml"
 REPORT = "report.md"
 EVIDENCE = "evidence.json"
 SUBMISSION_FILES = (MODEL, ASSESSMENT, PROTOCOL, REPORT, EVIDENCE)
-STOCK_PROBES = Path(__file__).parents[1] / "worker" / "stock_probes"
 
 
 def projects(course: Path) -> list["Project"]:
@@ -79,10 +78,13 @@ class Project:
 
     @property
     def probes(self) -> Path:
-        """The package that each worker imports: the project's probes, or stock ones if it has none."""
-        if (self.folder / "probes" / "__init__.py").is_file():
-            return self.folder / "probes"
-        return STOCK_PROBES / ("for_jax" if "jax" in self.settings.libraries else "plain")
+        """The package that each worker imports. A project need not have one."""
+        return self.folder / "probes"
+
+    @property
+    def has_probes(self) -> bool:
+        """Whether the project brings probes of its own."""
+        return (self.probes / "__init__.py").is_file()
 
     @property
     def recording(self) -> Path:
@@ -120,8 +122,12 @@ class Project:
     @property
     def grading_parts(self) -> list[Path]:
         """The files and folders of the project that grading reads."""
-        parts = [self.folder / "checks", self.probes, self.template, self.oracle_path]
-        return [*parts, self.reference / "answers.toml"] if REPORT in self.files else parts
+        parts = [self.folder / "checks", self.template, self.oracle_path]
+        if self.has_probes:
+            parts.append(self.probes)
+        if REPORT in self.files:
+            parts.append(self.reference / "answers.toml")
+        return parts
 
     @property
     def settings(self) -> Settings:

@@ -12,15 +12,13 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from rlbase.files import write_atomically
-from rlbase.pages.templates import template_environment
+from rlbase.pages.templates import markdown_parser, template_environment
 from rlgrade.course import layers, shared_file
 from rlgrade.gradebook.class_rows import read_learner, read_rows
 from rlgrade.gradebook.points.score import number, scheme_of
 from rlgrade.gradebook.store import Damaged, learners, with_decisions, writing
 from rlgrade.gradebook.tables import grades_csv
 from rlgrade.results import Batch, Finding, Result, Rubric
-
-_MARKDOWN = MarkdownIt("js-default").disable(["image", "link", "autolink", "reference", "heading", "lheading"])
 
 
 @dataclass
@@ -39,7 +37,6 @@ class Pages:
         self.course = course
         self.jinja = template_environment([layer / "reports" for layer in layers(course)])
         self.jinja.filters |= {
-            "markdown": lambda text: Markup(_MARKDOWN.render(text)),
             "points": number,
             "notes_on": _notes_on,
             "segment": lambda text: quote(text, safe=""),
@@ -94,7 +91,7 @@ def _notes_on(notes: str, criterion: str) -> Markup:
     """Return the reviewer's notes as HTML: first the table rows about this criterion, then all of them, folded."""
     rows = re.findall(rf"^\| *{re.escape(criterion)} *\|(.*)\| *$", notes, re.MULTILINE)
     whole = Markup(MarkdownIt("js-default").render(re.sub("^#+", "####", notes, flags=re.MULTILINE)))
-    leading = Markup(_MARKDOWN.render("\n\n".join(rows)))
+    leading = Markup(markdown_parser().render("\n\n".join(rows)))
     return leading + Markup("<details><summary>All the notes</summary>{}</details>").format(whole)
 
 

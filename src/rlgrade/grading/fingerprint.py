@@ -19,6 +19,7 @@ ENTRY_POINTS = (
     "rlgrade/worker/exercises/with_jax.py",
     "rlgrade/worker/exercises/with_numpy.py",
     "rlgrade/worker/exercises/with_torch.py",
+    "rlgrade/worker/stock_probes/for_jax/__init__.py",
     "rlbase/sandbox/offline_launcher.py",
     "rlbase/sandbox/sandlock_launcher.py",
 )

@@ -63,8 +63,7 @@ class Grader:
         """Start a sandboxed session on the submission, with the hidden inputs and the live oracle."""
         # Without the stored evidence in reach, a re-run cannot simply read it back.
         code = {file: content for file, content in submission.files.items() if file != EVIDENCE}
-        project = self.project
-        with Session(code, project.probes, self.limits, self.sandbox, project_folder=project.folder) as session:
+        with Session(code, self.project.probes, self.limits, self.sandbox) as session:
             session.places = submission.places
             yield Run(session, hidden_inputs(self.project, self.seed), Live(self.project))
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rlbase.errors import UsageError
+from rlbase.spreadsheet import Spreadsheet, key, read_spreadsheet
 from rlgrade.intake.names import folded
-from rlgrade.intake.spreadsheet import Spreadsheet, key, read_spreadsheet
 from rlgrade.intake.teams import team_column, team_key
 from rlgrade.results import Person
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from rlgrade.intake.spreadsheet import Spreadsheet, key
+from rlbase.spreadsheet import Spreadsheet, key
 
 TEAM_TITLES = ("group", "team")
 NAME_TITLES = ("full name", "name", "student")

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar, cast
 
+from rlbase.errors import GraderError
 from rlgrade.course import Mistake
 from rlgrade.judge.answers import Answers, question
 from rlgrade.judge.probe_result import ProbeResult
 from rlgrade.judge.session import Session
+from rlgrade.worker.probes import ENGINE_PROBES
 
 Inputs = TypeVar("Inputs")
 Value = TypeVar("Value")
@@ -38,8 +40,14 @@ class Run(Generic[Inputs]):
 
     def probe_again(self, name: str, call: str, /, **arguments: Any) -> ProbeResult:
         """Run a probe even if the same request was made before."""
+        self.require_probe(name)
         self.session.load()
         return self.session.call(name, call, arguments, self.seconds)
+
+    def require_probe(self, name: str) -> None:
+        """Raise GraderError if this probe would be the project's, and it has none. A worker would blame the learner."""
+        if name not in ENGINE_PROBES and not (self.session.probes / "__init__.py").is_file():
+            raise GraderError(f"{self.session.probes / '__init__.py'} is missing, and a check needs its probe {name}.")
 
     def probe_elsewhere(self, name: str, call: str, /, **arguments: Any) -> ProbeResult:
         """Run a probe in a new process, where texts have other hashes and sets of texts another order."""

@@ -13,7 +13,7 @@ from rlbase.files import Files, write_files
 from rlbase.sandbox.cache import own_cache
 from rlbase.sandbox.processes import THREAD_VARIABLES, end_process
 from rlbase.temporary import temporary_folder
-from rlgrade.judge.withheld import withheld_modules
+from rlgrade.judge.withheld import listed_in_settings, withheld_modules
 from rlgrade.worker.importing import WITHHELD_VARIABLE
 
 # The course's public library. It travels wherever the engine does, and the engine never imports it.
@@ -25,18 +25,9 @@ Confinement = Callable[[list[str], Path, list[str]], tuple[list[str], dict[str, 
 
 
 class Launch:
-    """A new worker process, with its own folder. It imports the probes, and then waits for a request.
+    """A new worker process, with its own folder. It imports the probes, and then waits for a request."""
 
-    The project.toml in `project_folder` says which modules it is denied. By default that is the folder of the probes.
-    """
-
-    def __init__(
-        self,
-        probes: Path,
-        files: Files | None = None,
-        confine: Confinement | None = None,
-        project_folder: Path | None = None,
-    ) -> None:
+    def __init__(self, probes: Path, files: Files | None = None, confine: Confinement | None = None) -> None:
         with ExitStack() as stack:
             self.job = stack.enter_context(temporary_folder())
             self.scratch = self.job / "scratch"
@@ -44,7 +35,7 @@ class Launch:
             self.add(files or {})
             argv = [sys.executable, "-u", "-X", "utf8", "-P", "-m", "rlgrade.worker"]
             # Worked out here, so that no way of starting a worker can leave it out.
-            withheld = withheld_modules(project_folder or probes.parent)
+            withheld = withheld_modules(probes.parent)
             if confine:
                 argv, env = confine(argv, self.job, withheld)
             else:
@@ -78,7 +69,7 @@ class SpareWorker:
 
     def prepare(self, probes: Path) -> None:
         """Start a worker, unless one is waiting already."""
-        if not self._waiting and probes.is_dir():
+        if not self._waiting and probes.parent.is_dir():
             self._waiting = Launch(probes)
 
     def take(self) -> Launch | None:
@@ -96,7 +87,10 @@ class SpareWorker:
 
 
 def _stage(job: Path, probes: Path) -> None:
-    """Copy in all that the worker may see of the engine and the project. rlkit's rules are left out."""
+    """Copy in all that the worker may see of the engine and the project. rlkit's rules are left out.
+
+    A project without probes gets stock ones.
+    """
     engine = Path(__file__).parents[1]
     runtime = job / "runtime"
     bytecode = shutil.ignore_patterns("__pycache__")
@@ -104,5 +98,8 @@ def _stage(job: Path, probes: Path) -> None:
     shutil.copy(engine / "__init__.py", runtime / "rlgrade")
     shutil.copytree(BASE, runtime / BASE.name, ignore=bytecode)
     shutil.copytree(KIT, runtime / KIT.name, ignore=shutil.ignore_patterns("__pycache__", RULES.name))
+    if not (probes / "__init__.py").is_file():
+        uses_jax = "jax" in listed_in_settings(probes.parent, "libraries")
+        probes = engine / "worker" / "stock_probes" / ("for_jax" if uses_jax else "plain")
     shutil.copytree(probes, runtime / "rlgrade_probes", ignore=bytecode)
     (job / "scratch").mkdir()

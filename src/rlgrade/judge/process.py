@@ -46,15 +46,14 @@ class Worker:
         limits: Limits,
         sandbox: Sandbox | None = None,
         spare: SpareWorker | None = None,
-        project_folder: Path | None = None,
     ) -> None:
         self.received = 0
         files = code if isinstance(code, dict) else {}
         with ExitStack() as stack:
             if sandbox:
-                launch = Launch(probes, files, partial(_confined, sandbox, limits), project_folder)
+                launch = Launch(probes, files, partial(_confined, sandbox, limits))
             else:
-                launch = (spare and spare.take()) or Launch(probes, project_folder=project_folder)
+                launch = (spare and spare.take()) or Launch(probes)
             stack.callback(launch.close)
             if not sandbox:
                 launch.add(files)

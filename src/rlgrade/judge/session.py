@@ -27,26 +27,16 @@ Outcome = TypeVar("Outcome")
 
 
 class Session:
-    """Runs probes beside one submission's code. `model` names the file that holds its functions.
-
-    Give `project_folder` if the probes may be stock ones, so that the project's own `withheld` and `libraries` count.
-    """
+    """Runs probes beside one submission's code. `model` names the file that holds its functions."""
 
     def __init__(
-        self,
-        code: Files | Path,
-        probes: Path,
-        limits: Limits,
-        sandbox: Sandbox | None = None,
-        model: str = MODEL,
-        project_folder: Path | None = None,
+        self, code: Files | Path, probes: Path, limits: Limits, sandbox: Sandbox | None = None, model: str = MODEL
     ) -> None:
         self.code = code
         self.probes = probes
         self.limits = limits
         self.sandbox = sandbox
         self.model = model
-        self.project_folder = project_folder
         self.printed = ""
         # For files that were extracted from a notebook: where each line came from.
         self.places: dict[str, str] = {}
@@ -95,9 +85,7 @@ class Session:
             raise TimedOut(f"The submission used up its limit of {budget:g} seconds before this could run.", input=call)
         if self._received > MAX_RECEIVED_MB * MB:
             raise Failure(f"Your code's results passed the limit of {MAX_RECEIVED_MB} MB in all.", input=call)
-        if not self._worker:
-            self._worker = Worker(self.code, self.probes, self.limits, self.sandbox, self.spare, self.project_folder)
-        worker = self._worker
+        worker = self._worker = self._worker or Worker(self.code, self.probes, self.limits, self.sandbox, self.spare)
         before = worker.charged
         seconds = min(seconds, budget * SHARE_OF_BUDGET, budget - self._spent)
         try:

@@ -36,12 +36,12 @@ SOLVING_LIBRARIES = (
 
 def withheld_modules(project_folder: Path) -> list[str]:
     """Return rlkit's rules, the usual libraries less any that the project itself runs on, and its own `withheld`."""
-    required = {re.sub(r"[-.]", "_", name).lower() for name in _names(project_folder, "libraries")}
+    required = {re.sub(r"[-.]", "_", name).lower() for name in listed_in_settings(project_folder, "libraries")}
     usual = [module for module in SOLVING_LIBRARIES if module.partition(".")[0] not in required]
-    return [KIT_RULES, *usual, *_names(project_folder, "withheld")]
+    return [KIT_RULES, *usual, *listed_in_settings(project_folder, "withheld")]
 
 
-def _names(project_folder: Path, key: str) -> list[str]:
+def listed_in_settings(project_folder: Path, key: str) -> list[str]:
     """Read a list from project.toml. A worker may start before the settings are loaded, which reports any fault."""
     try:
         names = tomllib.loads((project_folder / "project.toml").read_text("utf-8-sig")).get(key)

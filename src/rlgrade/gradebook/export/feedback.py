@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from rlbase.spreadsheet import read_spreadsheet
 from rlgrade.gradebook.export.moodle import WORKSHEET_TITLES, matched_rows
-from rlgrade.intake.spreadsheet import read_spreadsheet
 from rlgrade.results import Batch, Result
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rlbase.errors import UsageError
+from rlbase.spreadsheet import Spreadsheet, key, read_spreadsheet
 from rlgrade.gradebook.points.score import Scheme, Score, number
 from rlgrade.gradebook.tables import csv_text
 from rlgrade.intake import teams
 from rlgrade.intake.roster import participant
-from rlgrade.intake.spreadsheet import Spreadsheet, key, read_spreadsheet
 from rlgrade.results import Batch, Result
 
 WORKSHEET_TITLES = ("identifier", "full name", "grade", "maximum grade", "feedback comments")

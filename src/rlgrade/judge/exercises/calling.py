@@ -42,6 +42,8 @@ def observe(
     expected_error: str | None = None,
 ) -> Observation:
     """Call the function with encoded arguments. For a random one, the result is an array with a row for each draw."""
+    if spec.through:
+        run.require_probe(spec.through)
     call = describe_call(spec, arguments)
     request = {"how": spec.model_dump(include=HOW) | {"function": spec.function}, "arguments": arguments}
     try:
