@@ -10,6 +10,8 @@ import numpy as np
 STEP = 1e-6
 # Central differences are noise beyond this many decimals, and the noise would fill a recording.
 DECIMALS = 8
+# Below this size of result and gradient, the noise shrinks with them, and so does a scaled case's tolerance.
+SMALL = 1e-3
 _ON_STOP: ContextVar[Callable[[Any], Any]] = ContextVar("on_stop", default=lambda value: value)
 
 
@@ -35,14 +37,16 @@ def gradient(function: Callable[[dict[str, Any]], Any], arguments: dict[str, Any
             return float(np.sum(function(arguments | {name: point})))
 
     with _on_stop(note):
-        function(arguments)
+        total = float(np.sum(function(arguments)))
     point = np.array(arguments[name], float)
     slopes = np.zeros_like(point)
     for index in np.ndindex(point.shape):
         nudge = np.zeros_like(point)
         nudge[index] = STEP * max(1.0, abs(float(point[index])))
         slopes[index] = (total_at(point + nudge) - total_at(point - nudge)) / (2 * nudge[index])
-    return np.asarray(slopes.round(DECIMALS) + 0.0)  # Adding 0 turns -0.0 into 0.0.
+    size = max(abs(total), np.abs(slopes).max(initial=0))
+    more_decimals = int(-np.log10(size)) if 0 < size < SMALL else 0
+    return np.asarray(slopes.round(DECIMALS + more_decimals) + 0.0)  # Adding 0 turns -0.0 into 0.0.
 
 
 @contextmanager
