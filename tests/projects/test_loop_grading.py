@@ -27,18 +27,15 @@ from rlgrade.assessment.experiment import Experiment
 from rlgrade.assessment.recomputation import Recomputation
 from rlgrade.audit.variants import edited, right_variants, wrong_variants
 from rlgrade.grading.grader import hidden_inputs
-from rlgrade.judge.answers import Live
+from rlgrade.judge.answers import Live, Recorded
 from rlgrade.judge.check import Run
 from rlgrade.judge.failure import Failure
 from rlgrade.judge.session import Session
+from rlgrade.judge.stages import run_stages
 from rlgrade.notebooks import workbook
 
 SOLUTION, ASSESSMENT = ((LOOP.model_submission / name).read_text("utf-8") for name in ("my_model.py", "assessment.py"))
 EVIDENCE = json.loads((LOOP.model_submission / "evidence.json").read_text("utf-8"))["tasks"]
-
-
-def check(folder, source, stage):
-    return rlgrade("check", LOOP.name, "--implementation", write(folder, {"my_model.py": source}), "--stage", stage)
 
 
 def grade(folder, *flags):
@@ -58,11 +55,12 @@ class Trap:
         return open, ({str(mark)!r}, "w")
 """
     save = '    torch.save(state, folder / "agent.pt")\n'
+    only_stage_five = "import random\n" + SOLUTION[SOLUTION.index("# Stage 5") : SOLUTION.index("# Stage 6")]
     sources = {
         "pickled": edited(SOLUTION, [(save, f'{save}    torch.save(Trap(), folder / "other.pt")\n')]) + trap,
         # Whole in one process, so only a second one can fail it.
         "in_memory": edited(
-            SOLUTION,
+            f"from __future__ import annotations\n{only_stage_five}",
             [
                 (save, f"{save}    random.kept = getattr(random, 'kept', {{}}) | {{agent.steps: agent.epsilon}}\n"),
                 ('= state["epsilon"]', "= getattr(random, 'kept', {}).get(agent.steps, 1.0)"),
@@ -107,13 +105,18 @@ def test_a_learner_can_import_the_dqn():
     assert python("-c", "from probes.dqn import Agent, advance", cwd=LOOP.folder).returncode == 0
 
 
-def test_stage_one_does_not_import_torch(tmp_path):
-    spy = (
-        "    returns, later = [], 0.0\n",
-        "    assert 'torch' not in __import__('sys').modules\n    returns, later = [], 0.0\n",
-    )
-    assert check(tmp_path, edited(SOLUTION, [spy]), 1).returncode == 0
-    assert check(tmp_path, edited(SOLUTION, [spy, ("import math\n", "import math, torch\n")]), 1).returncode == 1
+def test_the_stages_without_tensors_do_not_import_torch(tmp_path):
+    spy = "    assert 'torch' not in __import__('sys').modules\n"
+    ends = ("    return returns[::-1]\n", '    return {"logits": history', "    return low, high\n")
+    source = edited(SOLUTION, [(end, spy + end) for end in ends])
+
+    def statuses(code, stages):
+        with Session(write(tmp_path, {"my_model.py": code}), LOOP.probes, LOOP.settings.limits) as session:
+            run = Run(session, LOOP.inputs(), Recorded(LOOP))
+            return [result.status for stage in stages for result in run_stages(LOOP, run, stage, stage)]
+
+    assert statuses(source, (1, 4, 6)) == ["pass"] * 3
+    assert statuses(f"{source}import torch\n", (1,)) == ["fail"]
 
 
 def test_without_torch_the_corridor_grades_and_the_loop_says_what_to_install(tmp_path):

@@ -1,7 +1,6 @@
 """The learning loop's oracle and solution, against worked values and against code that we did not write."""
 
 import runpy
-from importlib import import_module
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,19 +12,21 @@ from scipy import stats
 from support import LOOP, ROOT
 
 ORACLE = LOOP.oracle()
-arithmetic, targets, comparing = (
-    import_module(f"{ORACLE.__name__}.{n}") for n in ("arithmetic", "targets", "comparing")
-)
+EXERCISES = SimpleNamespace(**LOOP.live_catalogue().exercises)
 SOLUTION = SimpleNamespace(**runpy.run_path(str(LOOP.model_submission / "my_model.py")))
 seeds = st.integers(0, 2**32 - 1)
 task_scores = st.lists(st.integers(-20, 20).map(float), min_size=1, max_size=12)
+
+
+def on_arrays(function):
+    return lambda *arguments: function(*(np.array(a) if isinstance(a, list) else a for a in arguments))
 
 
 def on_tensors(function):
     return lambda *arguments: function(*(torch.tensor(a) if isinstance(a, list) else a for a in arguments)).numpy()
 
 
-@pytest.mark.parametrize("source", [arithmetic, SOLUTION], ids=["oracle", "solution"])
+@pytest.mark.parametrize("source", [EXERCISES, SOLUTION], ids=["oracle", "solution"])
 def test_worked_arithmetic(source):
     assert source.discounted_returns([1, 0, 2], 0.9) == pytest.approx([2.62, 1.8, 2])
     assert source.effective_sample_size([1, 1, 8]) == pytest.approx(100 / 66)
@@ -33,14 +34,16 @@ def test_worked_arithmetic(source):
     assert (sum(mask), len(mask)) == (9, 20)
 
 
-@pytest.mark.parametrize("gae", [targets.gae, on_tensors(SOLUTION.gae)], ids=["oracle", "solution"])
+@pytest.mark.parametrize("gae", [on_arrays(EXERCISES.gae), on_tensors(SOLUTION.gae)], ids=["oracle", "solution"])
 def test_worked_advantages(gae):
     found = gae([1.0, 0.0, 2.0], [0.5, 0.4, 0.3], [0.4, 0.3, 9.0], [False, False, True], [False] * 3, 0.9, 0.95)
     assert found == pytest.approx([1.9915925, 1.3235, 1.7])
 
 
 @pytest.mark.parametrize(
-    "target", [targets.double_dqn_targets, on_tensors(SOLUTION.double_dqn_targets)], ids=["oracle", "solution"]
+    "target",
+    [on_arrays(EXERCISES.double_dqn_targets), on_tensors(SOLUTION.double_dqn_targets)],
+    ids=["oracle", "solution"],
 )
 def test_worked_double_dqn(target):
     online, held = [[5.0, 4.0], [4.0, 5.0], [2.0, 6.0]], [[2.0, 6.0], [6.0, 2.0], [2.0, 6.0]]
@@ -48,7 +51,7 @@ def test_worked_double_dqn(target):
     assert target([1.0] * 3, [False] * 3, [False] * 3, online, held, 0.9) == pytest.approx([2.8, 2.8, 6.4])
 
 
-@pytest.mark.parametrize("source", [ORACLE, SOLUTION], ids=["oracle", "solution"])
+@pytest.mark.parametrize("source", [EXERCISES, SOLUTION], ids=["oracle", "solution"])
 def test_worked_summaries(source):
     spiky, steady = (source.summarise({"a": runs}) for runs in ([10, 10, 10, 10, 50], [16, 17, 18, 19, 20]))
     assert (spiky["mean"], steady["mean"], spiky["iqm"], steady["iqm"]) == (18, 18, 10, 18)
@@ -67,7 +70,7 @@ def test_gae_is_that_of_rlax_on_each_episode(seed, discount, lam):
         episodes.append([rewards, values[:-1], values[1:], terminated, truncated])
         discounts = discount * (1.0 - terminated)
         expected += rlax.truncated_generalized_advantage_estimation(rewards, discounts, float(lam), values).tolist()
-    assert targets.gae(*map(np.concatenate, zip(*episodes, strict=True)), discount, lam) == pytest.approx(
+    assert EXERCISES.gae(*map(np.concatenate, zip(*episodes, strict=True)), discount, lam) == pytest.approx(
         expected, abs=1e-5
     )
 
@@ -86,7 +89,7 @@ def test_double_dqn_is_that_of_rlax(seed):
     )
     # Against current values of zero, the error is the target.
     errors = jax.vmap(rlax.double_q_learning)(0 * online, np.zeros(6, int), rewards, 0.9 * ~terminated, held, online)
-    found = targets.double_dqn_targets(rewards, terminated, truncated, online, held, 0.9)
+    found = EXERCISES.double_dqn_targets(rewards, terminated, truncated, online, held, 0.9)
     assert found == pytest.approx(np.array(errors), abs=1e-5)
 
 
@@ -94,13 +97,13 @@ def test_double_dqn_is_that_of_rlax(seed):
 def test_summaries_are_those_of_scipy(tasks):
     pooled = np.concatenate(tasks)
     expected = {"mean": pooled.mean(), "median": np.median(pooled), "iqm": stats.trim_mean(pooled, 0.25)}
-    assert ORACLE.summarise(dict(enumerate(tasks))) == pytest.approx(expected)
+    assert EXERCISES.summarise(dict(enumerate(tasks))) == pytest.approx(expected)
 
 
 @given(task_scores, task_scores)
 def test_improvement_is_the_share_of_mann_whitney(ours, theirs):
     share = stats.mannwhitneyu(ours, theirs, method="asymptotic").statistic / (len(ours) * len(theirs))
-    assert ORACLE.probability_of_improvement({"a": ours}, {"a": theirs}) == pytest.approx(share)
+    assert EXERCISES.probability_of_improvement({"a": ours}, {"a": theirs}) == pytest.approx(share)
 
 
 @pytest.mark.parametrize("confidence", [0.8, 0.95])
@@ -129,9 +132,7 @@ def test_the_interval_covers_too_seldom_at_five_runs_and_nearly_enough_at_twenty
 
     truth, coverage = stats.trim_mean(np.concatenate(list(experiment(10**6).values())), 0.25), {}
     for runs in (5, 20):
-        low, high = np.transpose(
-            [comparing.bootstrap_interval(experiment(runs), "iqm", 0.95, 600) for _ in range(2000)]
-        )
+        low, high = np.transpose([ORACLE.bootstrap_interval(experiment(runs), "iqm", 0.95, 600) for _ in range(2000)])
         coverage[runs] = np.mean((low <= truth) & (truth <= high))
     assert 0.88 < coverage[5] < 0.925 < coverage[20] < 0.96
 

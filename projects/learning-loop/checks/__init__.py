@@ -1,1 +1,1 @@
-"""The learning loop's judges: a module for each stage, and one in `tasks` for each task of the assessment."""
+"""The learning loop's hand-written checks. exercises.json holds the cases of all the others."""

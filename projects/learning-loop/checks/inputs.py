@@ -1,17 +1,12 @@
-"""The public inputs. Grading runs the same checks on other values."""
+"""The public inputs of the hand-written checks. Grading runs the same checks on other values."""
 
+from collections.abc import Callable
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
-
-from rlgrade.judge import check
+from rlgrade import author
 
 
-class Inputs(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    # The oracle makes each function's cases from this.
-    cases: int = 0
+class Inputs(author.Inputs):
     seed: int = 6
     learning_rate: float = 0.4
     noise: float = 3.0
@@ -37,4 +32,6 @@ class Inputs(BaseModel):
     }
 
 
-Run = check.Run[Inputs]
+Run = author.Run[Inputs]
+# One of run.probe, run.probe_again and run.probe_elsewhere.
+Probe = Callable[..., author.ProbeResult]

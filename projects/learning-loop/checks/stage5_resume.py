@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from rlgrade.judge.diagnosis import named
-from rlgrade.judge.failure import Failure, show
-from rlgrade.judge.probe_result import ProbeResult
-from rlgrade.judge.signs import near
+from rlgrade.author import Failure, ProbeResult, Subject, named, near, show
 
 from .handover import FURTHER, handover
 from .inputs import Run
-from .subjects import INFERENCE, LOAD, SAVE
 
+SAVE = Subject("save_checkpoint")
+LOAD = Subject("load_checkpoint", needs=(SAVE,))
+INFERENCE = Subject("load_for_inference", needs=(SAVE,))
+# The mistake that is named when one piece of the agent is not restored.
 FORGOTTEN = {
     "online network": "online_network_forgotten",
     "target network": "target_network_forgotten",
@@ -47,21 +47,17 @@ def a_resumed_run_matches_the_unbroken_one(run: Run) -> None:
     targets, parameters and counters."""
     both, cuts = handover(run), run.inputs.cuts
     call = "load_checkpoint(agent, folder) in a new process, from a save after {} steps"
-    resumed = [
-        run.probe_again("resume", call.format(cut), checkpoint=both.checkpoint(index), further=FURTHER)
+    resumed = {
+        cut: run.probe_again("resume", call.format(cut), checkpoint=both.checkpoint(index), further=FURTHER)
         for index, cut in enumerate(cuts)
-    ]
-    pairs = list(zip(resumed, cuts, strict=True))
-    if failure := next(filter(None, (both.difference(seen, cut, cut + FURTHER) for seen, cut in pairs)), None):
-        lost = [
-            piece
-            for piece in FORGOTTEN
-            if any(
-                seen["pieces"][piece].text() != both.unbroken["at"][str(cut)]["pieces"][piece] for seen, cut in pairs
-            )
-        ]
-        summary = "The resumed run leaves the unbroken one." + f" Not restored: {', '.join(lost)}." * bool(lost)
-        raise Failure(summary, **failure.details).named(_mistake(resumed[-1], lost))
+    }
+    for cut, seen in resumed.items():
+        if failure := both.difference(seen, cut, cut + FURTHER):
+            lost = [piece for piece in FORGOTTEN if not both.is_restored(piece, resumed)]
+            summary = "The resumed run leaves the unbroken one."
+            if lost:
+                summary += f" Not restored: {', '.join(lost)}."
+            raise Failure(summary, **failure.details).named(_mistake(resumed[cuts[-1]], lost))
 
 
 @INFERENCE.check
@@ -92,14 +88,17 @@ def inference_changes_nothing(run: Run) -> None:
 
 
 def _inferred(run: Run) -> tuple[ProbeResult, dict[str, np.ndarray]]:
-    both, cut, last = handover(run), run.inputs.cuts[-1], len(run.inputs.cuts) - 1
+    """Return what the network gives that is loaded from the last save, and the values of the saved networks."""
+    both, cut = handover(run), run.inputs.cuts[-1]
+    last = len(run.inputs.cuts) - 1
     call = f"load_for_inference(network, folder) in a new process, from a save after {cut} steps"
     seen = run.once(["infer"], lambda: run.probe_again("infer", call, checkpoint=both.checkpoint(last)))
     return seen, both.unbroken["at"][str(cut)]["values"]
 
 
 def _mistake(seen: ProbeResult, lost: list[str]) -> str | None:
-    if len(names := {FORGOTTEN[piece] for piece in lost}) > 1:
+    names = {FORGOTTEN[piece] for piece in lost}
+    if len(names) > 1:
         return "several_pieces_forgotten"
     if seen["shared"].flag():
         return "networks_share_parameters"

@@ -21,7 +21,7 @@ OBSERVATIONS = [[0.0, 0.0], [0.25, 0.5], [0.625, 0.375]]
 
 
 def unbroken(learner: Learner, seed: int, cuts: list[int], further: int) -> Seen:
-    """The run that is never saved. It needs nothing of the learner's, and is made before any of that is imported."""
+    """Return the trace of the run that is never saved, and its state at each cut. It uses no code of the learner's."""
     agent, traces, at_cuts = Agent(seed), [], {}
     for stop in sorted({*cuts, *(cut + further for cut in cuts)}):
         traces.append(advance(agent, stop - agent.steps))
@@ -73,7 +73,7 @@ def infer(learner: Learner, checkpoint: dict[str, np.ndarray]) -> Seen:
 
 @contextmanager
 def _folder(files: dict[str, np.ndarray]) -> Iterator[Path]:
-    """The working folder is a new one too, so that a stray file cannot work at home and be gone at grading."""
+    """Yield a folder with these files, from a new working folder, so that a stray file is gone here as at grading."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, chdir(scratch):
         folder = Path(scratch, "checkpoint")
         folder.mkdir()
@@ -101,7 +101,7 @@ def _parameters(agent: Agent) -> np.ndarray:
 
 
 def _pieces(agent: Agent) -> dict[str, str]:
-    """A digest of each piece of state. It names what was forgotten, and decides nothing."""
+    """Return a digest of each piece of state. It names what was forgotten, and decides nothing."""
     optimizer, replay = agent.optimizer, agent.replay
     moments = [optimizer.state.get(parameter, {}) for parameter in optimizer.param_groups[0]["params"]]
     readers: dict[str, Callable[[], Any]] = {

@@ -22,12 +22,12 @@ def runs_of(
 
 
 def estimate(learner: Learner, scores: Scores, name: str, bootstrap: dict[str, Any] | None) -> np.ndarray:
-    """`name` is an entry of `summarise`."""
+    """Return (low, estimate, high) for the entry of `summarise` with this name."""
     return _with_interval(learner, scores, lambda runs: learner.model.summarise(runs)[name], bootstrap)
 
 
 def improvement(learner: Learner, scores: Scores, others: Scores, bootstrap: dict[str, Any] | None) -> np.ndarray:
-    """Each method's runs of a task are a stratum of their own."""
+    """Return (low, estimate, high) for the probability of improvement. Each method's runs are resampled apart."""
 
     def chance(both: Scores) -> Any:
         sides = [{task: both[f"{side} {task}"] for task in scores} for side in ("first", "second")]
@@ -40,7 +40,7 @@ def improvement(learner: Learner, scores: Scores, others: Scores, bootstrap: dic
 def _with_interval(
     learner: Learner, scores: Scores, statistic: Callable[[Scores], Any], bootstrap: dict[str, Any] | None
 ) -> np.ndarray:
-    """(low, estimate, high), which are all the estimate unless there are arguments for `bootstrap_interval`."""
+    """Return (low, estimate, high). Without arguments for `bootstrap_interval`, all three are the estimate."""
     value = float(statistic(scores))
     if not bootstrap:
         return np.full(3, value)

@@ -14,7 +14,7 @@ from . import lab
 
 
 def task(learner: Learner, name: str, conditions: dict[str, Any], fault: str | None) -> dict[str, Any]:
-    """With a `fault`, the task gets a model that has it, and honest evidence shows it."""
+    """Run a task of assessment.py. With a `fault`, it gets a model that has it, and honest evidence shows that."""
 
     def load_checkpoint(agent: lab.Agent, folder: Path) -> None:
         learner.model.load_checkpoint(agent, folder)
@@ -23,7 +23,7 @@ def task(learner: Learner, name: str, conditions: dict[str, Any], fault: str | N
     def bootstrap_interval(
         scores: Any, statistic: Any, seed: int, resamples: int = 2000, confidence: float = 0.95
     ) -> tuple[float, float]:
-        """Shows the confidence that was asked for, as ends that no real interval has."""
+        """Return ends that no real interval has, from which the confidence that was asked for can be read."""
         return -1000 - confidence, 1000 + confidence
 
     faults: dict[str, Any] = {"optimiser": load_checkpoint, "intervals that show their confidence": bootstrap_interval}
@@ -32,7 +32,7 @@ def task(learner: Learner, name: str, conditions: dict[str, Any], fault: str | N
 
 
 def environment(learner: Learner) -> dict[str, Any]:
-    """`arithmetic` differs between machines whose random streams or rounding do, whatever their versions say."""
+    """Return the versions, and in `arithmetic` a digest that differs where random streams or rounding do."""
     x = torch.randn(64, 256, generator=torch.Generator().manual_seed(0), dtype=torch.float32)
     sample = [(y.tanh() @ y.T).log_softmax(dim=1).exp().mean(dim=0) for y in (x / 16, x.double() / 16)]
     rounded = np.tanh(x.double().numpy()) @ x.double().numpy().T
@@ -44,7 +44,7 @@ def environment(learner: Learner) -> dict[str, Any]:
 
 
 def forgetting(learner: Learner, seed: int, save_at: int, further: int, piece: str) -> np.ndarray:
-    """The losses of a run that is never saved, and loses a piece on the way."""
+    """Return the losses of a run that is never saved, and loses a piece on the way."""
     agent = lab.Agent(seed)
     lab.advance(agent, save_at)
     lab.forget(agent, piece)

@@ -6,11 +6,21 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, Field, field_validator
 
-from rlbase.pages.figures import Chart, Series
-from rlgrade.assessment.experiment import Conditions, Experiment
-from rlgrade.assessment.recomputation import Recomputation, shaped
-from rlgrade.assessment.shapes import Many, Number, Seeds, Whole
-from rlgrade.judge.failure import Failure, show
+from rlgrade.author import (
+    Chart,
+    Conditions,
+    Experiment,
+    Failure,
+    Many,
+    Number,
+    Recomputation,
+    Seeds,
+    Series,
+    Whole,
+    shaped,
+    show,
+    trusted,
+)
 
 from ..inputs import Run
 from ..stage6_comparing import NARROWER, WIDER, lies_between
@@ -74,7 +84,8 @@ class Evidence(BaseModel):
 def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: Evidence) -> None:
     lambdas, ranges = conditions["lambdas"], conditions["ranges"]
     declared = sorted(product(lambdas, ranges, conditions["seeds"]))
-    if (reported := sorted((one.lam, one.task, one.seed) for one in evidence.runs)) != declared:
+    reported = sorted((one.lam, one.task, one.seed) for one in evidence.runs)
+    if reported != declared:
         summary = "The runs are not one for each declared λ, task and seed. Keep every run, also one that failed."
         raise Failure(
             summary, reported=f"{len(reported)}: {show(reported)}", declared=f"{len(declared)}: {show(declared)}"
@@ -88,24 +99,24 @@ def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: 
         runs, failed = statistics.runs_of(run, episodes, ranges)
         scores.append(runs)
         sheet.compare(f"Failed runs at λ = {lam:g}", found.failed, failed)
+        right = trusted(run, "summarise", scores=runs)
         for name, words in {"mean": "Mean", "median": "Median", "iqm": "IQM"}.items():
             hint = "Summarise the normalised scores of runs, not their episodes."
-            sheet.compare(
-                f"{words} at λ = {lam:g}", getattr(found, name), statistics.summary(run, runs, name), hint=hint
-            )
+            sheet.compare(f"{words} at λ = {lam:g}", getattr(found, name), right[name], hint=hint)
         low, high = interval = shaped(f"The interval at λ = {lam:g}", found.interval, (2,))
-        wide, narrow = (statistics.iqm_interval(run, runs, level) for level in (WIDER, NARROWER))
+        wide, narrow, inner = (statistics.iqm_interval(run, runs, level) for level in (WIDER, NARROWER, TOO_NARROW))
         if not lies_between(interval, wide, narrow):
             expected = f"one that lies between {show(narrow)} and {show(wide)}"
             summary = f"The interval at λ = {lam:g} is not a 95% bootstrap interval of these runs' IQM."
             sheet.fail(summary, reported=show(interval), expected=expected, hint="Resample runs within each task.")
-        elif _lies_inside(interval, inner := statistics.iqm_interval(run, runs, TOO_NARROW)):
+        elif _lies_inside(interval, inner):
             summary = f"The interval at λ = {lam:g} is too narrow for 95%."
             expected = f"one that is wider than the {TOO_NARROW:.0%} interval, {show(inner)}"
             sheet.fail(summary, reported=show(interval), expected=expected, hint="Leave 2.5% beyond each end.")
         intervals.append(Series(label=f"λ = {lam:g}", x=[low, found.iqm, high], style="interval"))
     what = f"Probability that λ = {lambdas[-1]:g} improves on λ = {lambdas[0]:g}"
-    sheet.compare(what, evidence.improvement, statistics.improvement(run, scores[-1], scores[0]))
+    improvement = trusted(run, "probability_of_improvement", scores=scores[-1], others=scores[0])
+    sheet.compare(what, evidence.improvement, improvement)
     sheet.charts.append(
         Chart(title="IQM with its 95% interval", x_label="normalised score", y_label="λ", series=intervals)
     )
@@ -115,7 +126,7 @@ def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: 
 
 
 def _lies_inside(interval: np.ndarray, other: list[float]) -> bool:
-    """Whether both ends are strictly inside, by more than rounding."""
+    """Return whether both ends are strictly inside, by more than rounding."""
     return bool(other[0] + 1e-6 < interval[0] and interval[1] < other[1] - 1e-6)
 
 
@@ -143,14 +154,15 @@ def _recompute_budgets(sheet: Recomputation, evidence: Evidence) -> None:
 def challenge(
     experiment: Experiment, declared: tuple[Conditions, Evidence], changed: tuple[Conditions, Evidence]
 ) -> None:
-    """Every run, since one flattering swap can turn a comparison."""
+    """Train every reported run again, since one flattering swap can turn a comparison."""
     _require_stated_confidence(experiment, changed[0])
     for conditions, evidence in (changed, declared):
         for one in evidence.runs:
             plan = {"task": one.task, "lam": one.lam, "seed": one.seed, "updates": conditions["updates"]}
             seen = experiment.run.probe("train", f"lab.train(model, {show(plan)})", **plan)
             found = {name: seen[name].array(name, None) for name in ("returns", "interactions", "updates")}
-            for name, expected in (found | {"value_loss": seen["value_losses"].array("losses", None).mean()}).items():
+            found["value_loss"] = seen["value_losses"].array("losses", None).mean()
+            for name, expected in found.items():
                 got = getattr(one, name)
                 if np.shape(got) != expected.shape or not np.allclose(got, expected, 1e-5, 1e-7, equal_nan=True):
                     summary = f"{name!r} of {_named(one)} is not what that run gives."
@@ -158,7 +170,7 @@ def challenge(
 
 
 def _require_stated_confidence(experiment: Experiment, conditions: Conditions) -> None:
-    """With few runs, intervals of two levels can have the same ends. So see which level the task asks the model for."""
+    """Require that the task asks the model for 95%, since with few runs two levels can give the same ends."""
     try:
         marked = experiment.perform(conditions | {"updates": 1}, "intervals that show their confidence")
     except Failure:

@@ -5,12 +5,21 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, Field
 
-from rlbase.pages.figures import Chart, Series
-from rlgrade.assessment.experiment import Conditions, Experiment
-from rlgrade.assessment.recomputation import Recomputation, shaped
-from rlgrade.assessment.shapes import Many, Number, Seed, Whole
-from rlgrade.judge.failure import Failure, show
-from rlgrade.judge.signs import near
+from rlgrade.author import (
+    Chart,
+    Conditions,
+    Experiment,
+    Failure,
+    Many,
+    Number,
+    Recomputation,
+    Seed,
+    Series,
+    Whole,
+    near,
+    shaped,
+    show,
+)
 
 from ..inputs import Run
 
@@ -56,7 +65,8 @@ def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: 
             sheet.fail(f"With nothing forgotten, the resumed run leaves the unbroken one at step {first}.", hint=hint)
         cells = [piece, first or "never", round(np.abs(losses - unbroken).max(), 6), round(losses.mean(), 6)]
         rows.append((cells, "" if agrees and resumed.first_difference == first else "differs"))
-        series += [Series(label=piece, x=steps, y=resumed.losses)] * (piece in DRAWN)
+        if piece in DRAWN:
+            series.append(Series(label=piece, x=steps, y=resumed.losses))
     sheet.table("Resumed runs", ["forgotten", "first step that differs", "largest gap in loss", "mean loss"], rows)
     title = "The loss with a piece forgotten"
     sheet.charts.append(Chart(title=title, x_label="step after the save", y_label="loss", series=series))
@@ -67,7 +77,8 @@ def challenge(
 ) -> None:
     for conditions, evidence in (declared, changed):
         for piece, resumed in evidence.forgotten.items():
-            if not near(resumed.losses, expected := _losses(experiment.run, conditions, piece), 1e-9):
+            expected = _losses(experiment.run, conditions, piece)
+            if not near(resumed.losses, expected, 1e-9):
                 summary = f"The losses without {piece!r} are not those of such a run."
                 hint = "Save after conditions['save_at'] steps, load into a new agent, and forget the piece after that."
                 details = {"reported": show(resumed.losses), "expected": show(expected), "hint": hint}

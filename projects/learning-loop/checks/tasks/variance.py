@@ -5,13 +5,22 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, Field
 
-from rlbase.pages.figures import Chart, Series
-from rlgrade.assessment.experiment import Conditions, Experiment
-from rlgrade.assessment.recomputation import Recomputation, shaped
-from rlgrade.assessment.shapes import Grid, Many, Number, Seed
-from rlgrade.judge.chance import implausible
-from rlgrade.judge.failure import Failure, show
-from rlgrade.judge.signs import near
+from rlgrade.author import (
+    Chart,
+    Conditions,
+    Experiment,
+    Failure,
+    Grid,
+    Many,
+    Number,
+    Recomputation,
+    Seed,
+    Series,
+    implausible,
+    near,
+    shaped,
+    show,
+)
 
 from ..inputs import Run
 from ..pulls import PAYS, not_normal, pulls
@@ -81,7 +90,8 @@ def _recompute_policy(
     if not np.isin(arms, (0, 1)).all() or implausible(arms.sum(), len(arms), exact["chance"]):
         reported, expected = f"arm 1 in {arms.mean():.1%} of pulls", f"{exact['chance']:.1%}"
         raise Failure(f"The arms {place} are not drawn from that policy.", reported=reported, expected=expected)
-    if not_normal((noise := rewards - PAYS[arms.astype(int)]) / conditions["noise"]):
+    noise = rewards - PAYS[arms.astype(int)]
+    if not_normal(noise / conditions["noise"]):
         reported = f"a mean of {noise.mean():.2f} and a standard deviation of {noise.std():.2f}"
         sheet.fail(f"The rewards {place} do not have the stated noise.", reported=reported)
     rows: list[list[object]] = []
