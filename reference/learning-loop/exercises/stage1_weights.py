@@ -81,7 +81,7 @@ def mask_of(roles: list[str], *counted: str) -> np.ndarray:
 
 
 @exercise(stage=1, lesson=MASKS)
-def loss_mask(roles: list[str]) -> np.ndarray:
+def loss_mask(roles: list[str]) -> Any:
     if not mask_of(roles, "action", *NOT_CHOSEN).all():
         raise ValueError
     return 1 - mask_of(roles, *NOT_CHOSEN)

@@ -60,7 +60,7 @@ def policy_ignored() -> Any:
 
 
 @exercise(stage=4, lesson=LESSON, may_use=["actor_loss"])
-def bandit_gradient(logits: Any, arm: int, reward: float, baseline: float) -> np.ndarray:
+def bandit_gradient(logits: Any, arm: int, reward: float, baseline: float) -> Any:
     scores = [np.log(chances(logits + 1e-30j * direction))[arm].imag * 1e30 for direction in ONE_HOT]
     return (reward - baseline) * np.array(scores)
 

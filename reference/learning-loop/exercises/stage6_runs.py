@@ -179,7 +179,7 @@ def each_range_becomes_zero_to_one(rng: Rng) -> Cases:
         "a": [uniform(rng, -30, -20), *uniform(rng, -5, 5, 2)],
         "b": [uniform(rng, 150, 190), uniform(rng, 260, 300)],
     }
-    cases = [
+    cases: list[Arguments] = [
         case,
         {"scores": outside, "ranges": {"b": span(100, 200), "a": span(-10, 10)}},
         {"scores": {"a": [0.001, 0.004]}, "ranges": {"b": span(1, 2), "a": (0.0, 0.005)}},
