@@ -210,7 +210,7 @@ def advantages_normalised(**case: Any) -> Forms:
 
 @gae.mistake(
     "The advantages are clamped to a fixed range.",
-    hint="Multiply every reward and value by 1000. What should become of the advantages?",
+    hint="Clipping is a step of its own. What should your result be if all rewards are 1000 times larger?",
 )
 def advantages_clamped(**case: Any) -> Forms:
     for limit in (1, 5, 10, 100):
