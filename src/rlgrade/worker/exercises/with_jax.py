@@ -18,9 +18,11 @@ Arguments = dict[str, Any]
 def call(target: Target, arguments: Arguments, gradients: list[str]) -> dict[str, Any]:
     """Return the result, the gradient of its sum into each named argument, and the arguments that were changed."""
     given, function = _traced(target, arguments), _function(target)
-    before = with_numpy.snapshot(given)
+    # Under jit the function gets copies of its lists and dicts, so it can change no argument.
+    watched = {} if target.jit else given
+    before = with_numpy.snapshot(watched)
     result = plain_result(function(given))
-    changed = with_numpy.changed_since(before, given)
+    changed = with_numpy.changed_since(before, watched)
     arrived = {}
     if gradients:
         total = jax.grad(lambda varied: jax.numpy.sum(function(given | varied)))
@@ -39,10 +41,11 @@ def draw(target: Target, arguments: Arguments, seed: int, count: int) -> np.ndar
 def _traced(target: Target, arguments: Arguments) -> Arguments:
     """Return the arguments that are not static. Under jit, a program passes its single numbers as arrays too."""
     static = target.static
-    given: Arguments = decode({name: data for name, data in arguments.items() if name not in static}, jax.device_put)
-    if target.jit:
-        given = jax.tree.map(lambda leaf: np.asarray(leaf) if isinstance(leaf, int | float) else leaf, given)
-    return given
+    traced = {name: data for name, data in arguments.items() if name not in static}
+    if not target.jit:
+        return dict(decode(traced, jax.device_put))
+    # jit itself converts NumPy arrays, and does so faster than device_put.
+    return dict(jax.tree.map(lambda leaf: np.asarray(leaf) if isinstance(leaf, int | float) else leaf, decode(traced)))
 
 
 @lru_cache(maxsize=64)
