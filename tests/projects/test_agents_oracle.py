@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 from support import AGENTS, write
 
-from rlgrade.judge.cases import mismatch
+from rlgrade.audit.replaying import replays
 from rlkit.multiagent.adapter import parallel_env
 from rlkit.multiagent.config import CommonsSettings
 from rlkit.multiagent.exact import team_optima, yield_moments
@@ -86,9 +86,7 @@ def test_the_config_sets_observations_actions_and_pay(tmp_path):
     assert (list(rewards.values()), seen["agent_0"]) == ([2, 2.5, 3.5], 7)
 
 
-@pytest.mark.parametrize("seed", range(1, 6))
-def test_any_hidden_cases_tell_each_known_mistake_from_the_contract(seed):
-    for function in ORACLE.mistaken.__self__.forms:
-        right = [expected for *_, expected in ORACLE.cases(function, seed)]
-        for name, forms in ORACLE.mistaken(function, seed).items():
-            assert all(mismatch(form, right) for form in forms), (function, name)
+@pytest.mark.parametrize("seed", [1, 2])
+def test_any_hidden_cases_show_each_known_mistake_and_tell_it_from_the_others(seed):
+    replayed = replays(AGENTS, seed)
+    assert replayed and not [one.problem for one in replayed if one.problem]

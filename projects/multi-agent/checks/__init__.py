@@ -1,1 +1,1 @@
-"""The judges."""
+"""The checks that are not exercises. Those are recorded in exercises.json."""

@@ -1,18 +1,13 @@
-"""The public inputs. Grading runs the same checks on other values."""
+"""The public inputs of the hand-written checks. Grading runs the same checks on other values."""
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
-
-from rlgrade.judge import check
+from rlgrade import author
 
 
-class Inputs(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    # The oracle makes each function's cases from this.
-    cases: int = 0
+class Inputs(author.Inputs):
     seed: int = 0
+    # For init_policies: the numbers of agents, observations and actions, and a scale.
     table: tuple[int, int, int] = (3, 4, 2)
     scale: float = 2.0
     changed_conditions: dict[str, dict[str, Any]] = {
@@ -21,4 +16,4 @@ class Inputs(BaseModel):
     }
 
 
-Run = check.Run[Inputs]
+Run = author.Run[Inputs]

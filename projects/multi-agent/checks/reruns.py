@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from rlgrade.assessment.shapes import Seeds
+from rlgrade.author import Seeds
 
 
 class Changes(BaseModel):

@@ -1,63 +1,49 @@
-"""Stage 3: each agent learns from what is its own."""
+"""Stage 3: nothing of one agent's moves another. Each check compares two calls of the learner's function."""
 
-from rlgrade.judge.cases import require
+from collections.abc import Callable
+from typing import Any
 
-from .exactness import first_case, require_unmoved, with_others
+import numpy as np
+
+from rlgrade.author import Arguments, Comparer, Failure, Subject, call, cases_of, show
+
 from .inputs import Run
-from .subjects import GRADIENTS, UPDATE
 
 
-@GRADIENTS.check
-def the_estimate_weighs_scores_by_advantages(run: Run) -> None:
-    """An advantage is the return from a step, minus its mean over episodes at that step. The estimate is advantage ×
-    the gradient of the action's log-probability, summed over steps and averaged over episodes."""
-    require(run, GRADIENTS, "one agent")
-
-
-@GRADIENTS.check
+@Subject("policy_gradients").check_before("each_agent_has_its_own_estimate")
 def another_agents_reward_moves_nothing(run: Run) -> None:
     """An agent's gradient depends on its own rewards alone."""
-    before = first_case(run, "policy_gradients", "several")
-    after = before | {"rewards": with_others(before["rewards"], 2, lambda rewards: 1 - 2 * rewards)}
-    require_unmoved(run, "policy_gradients", before, after, "only the other agent's rewards")
+    case, _ = cases_of(run, "policy_gradients", "each_agent_has_its_own_estimate")[0]
+    rewards = case["rewards"].copy()
+    rewards[..., 1:] = 1 - 2 * rewards[..., 1:]
+    _require_unmoved(run, "policy_gradients", case, "rewards", rewards)
 
 
-@GRADIENTS.check
-def each_agent_has_its_own_estimate(run: Run) -> None:
-    """Each agent's estimate is what it would be if its records were the only ones."""
-    require(run, GRADIENTS, "several")
-
-
-@GRADIENTS.check
-def the_estimate_survives_large_logits(run: Run) -> None:
-    """Logits reach ±100."""
-    require(run, GRADIENTS, "extreme")
-
-
-@UPDATE.check
-def the_step_is_adams(run: Run) -> None:
-    """steps, mean, square and logits follow the contract's formulas, up the gradient."""
-    require(run, UPDATE, "one agent")
-
-
-@UPDATE.check
-def a_long_gradient_is_scaled_down(run: Run) -> None:
-    """A gradient whose whole table is longer than max_norm is scaled down to that length. It may be all zeros."""
-    require(run, UPDATE, "lengths")
-
-
-@UPDATE.check
+@Subject("update_agents").check_before("each_agent_has_its_own_optimiser")
 def another_agents_optimiser_moves_nothing(run: Run) -> None:
     """An agent's update depends on no other's gradient, rate, moments or count of steps."""
-    before = first_case(run, "update_agents", "several")
-    for name in ("gradients", "rates"):
-        after = before | {name: with_others(before[name], 0, lambda values: 3 * values)}
-        require_unmoved(run, "update_agents", before, after, f"only the others' {name}")
-    learners = {name: with_others(values, 0, lambda values: 3 * values) for name, values in before["learners"].items()}
-    require_unmoved(run, "update_agents", before, before | {"learners": learners}, "only the others' learners")
+    case, _ = cases_of(run, "update_agents", "each_agent_has_its_own_optimiser")[0]
+    for name in ("gradients", "rates", "learners"):
+        _require_unmoved(run, "update_agents", case, name, _for_each_array(_others_tripled, case[name]))
 
 
-@UPDATE.check
-def each_agent_has_its_own_optimiser(run: Run) -> None:
-    """Each agent is updated as if it were alone, with its own rate and its own count of steps."""
-    require(run, UPDATE, "several")
+def _require_unmoved(run: Run, function: str, case: Arguments, name: str, changed: Any) -> None:
+    """Require that agent 0's part of the result stays when an argument is changed for the other agents."""
+    before, after = call(run, function, case), call(run, function, case | {name: changed})
+    was, now = _for_each_array(_first_row, before.result), _for_each_array(_first_row, after.result)
+    if found := Comparer().difference(now, was):
+        place = "".join(f"[{key!r}]" for key in found.keys)
+        summary = f"Agent 0's result{place} changed when only the other agents' {name} did."
+        raise Failure(summary, input=before.call, got=show(found.expected), then=after.call, now=show(found.got))
+
+
+def _for_each_array(change: Callable[[Any], Any], value: Any) -> Any:
+    return {name: change(array) for name, array in value.items()} if isinstance(value, dict) else change(value)
+
+
+def _others_tripled(array: np.ndarray) -> np.ndarray:
+    return np.concatenate([array[:1], 3 * array[1:]])
+
+
+def _first_row(rows: Any) -> Any:
+    return rows[0] if isinstance(rows, list) and rows else rows

@@ -9,12 +9,12 @@ import numpy as np
 from rlgrade.worker import jax_setup, tasks
 from rlgrade.worker.learner import Learner
 
-# The brief's, so that its compiled programs serve here too.
+# The brief's world, so that the task's compiled programs serve here too.
 WORLD = {"agents": 2, "capacity": 4, "regrowth": 0.8, "horizon": 12}
 
 
 def environment(learner: Learner) -> dict[str, Any]:
-    """Training blows up a difference in the last bit, so `training` records the model's own rounding."""
+    """Return what the evidence depends on, with a digest of a short run, since training magnifies any rounding."""
     from . import lab
 
     try:
@@ -26,18 +26,19 @@ def environment(learner: Learner) -> dict[str, Any]:
 
 
 def task(learner: Learner, name: str, conditions: dict[str, Any], fault: str | None) -> dict[str, Any]:
-    """With a `fault`, the task gets a model that has it, and honest evidence shows it."""
+    """Run a task. With a `fault`, its play_episode adds 100 to each reward and fact, and honest evidence shows it."""
     from . import lab
 
     def play_episode(*arguments: Any, **named: Any) -> Any:
         records = learner.model.play_episode(*arguments, **named)
         return {**records, "rewards": records["rewards"] + 100, "facts": records["facts"] + 100}
 
-    return tasks.run_task(learner, name, conditions, lab, **({"play_episode": play_episode} if fault else {}))
+    replaced = {"play_episode": play_episode} if fault else {}
+    return tasks.run_task(learner, name, conditions, lab, **replaced)
 
 
 def trained(learner: Learner, world: dict[str, Any], sharing: float, seeds: list[int], updates: int) -> Any:
-    """What the lab gives without assessment.py."""
+    """Return the logits that the lab trains for each seed, without assessment.py."""
     from . import lab
 
     return np.array([lab.train(learner.model, world, sharing, seed, updates) for seed in seeds])

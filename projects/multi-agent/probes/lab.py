@@ -29,17 +29,17 @@ USED = (
 
 
 def train(model: Any, world: World, sharing: float, seed: int, updates: int) -> np.ndarray:
-    """The agents' logits after training with run.py's defaults, in one shard."""
+    """Return the agents' logits after training with run.py's defaults, in one shard."""
     return np.array(_trained(_society(model, world), float(sharing), int(seed), int(updates)))
 
 
 def commons(model: Any, world: World, sharing: float = 0.0) -> Any:
-    """A world for play_episode. A step's facts are N agents' pay, then their N yields, then the stock."""
+    """Return a world for play_episode. A step's facts are N agents' pay, then their N yields, then the stock."""
     return _society(model, world).world({"sharing": sharing})
 
 
 def _society(model: Any, world: World) -> Society:
-    """By the model's functions, since each run of a task gets another copy of the module, and compiling is slow."""
+    """Return the compiled trainer. It is cached by the model's functions, since each task gets a copy of the module."""
     return _built(tuple(getattr(model, name) for name in USED), tuple(sorted(world.items())))
 
 

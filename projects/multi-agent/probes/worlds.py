@@ -32,22 +32,30 @@ class Clockwork:
 
 @dataclass(frozen=True)
 class Coins:
-    """Its facts are fair coins: two from the reset, then two from the step, then two more from the step.
-
-    The last two are tossed by the model's own choose_actions, so a key that it has already had shows itself.
-    """
+    """Its facts are fair coins: 12 from the reset's key, and then 12 from the step's."""
 
     model: Any
     agents: int
     horizon: int
 
     def reset(self, key: Array) -> Array:
-        return jax.random.bernoulli(key, 0.5, (2,))
+        return self._toss(key)
 
     def observe(self, state: Array) -> Array:
         return jnp.zeros(self.agents, int)
 
     def step(self, state: Array, actions: Array, key: Array) -> tuple[Array, Array, Array]:
-        mirrored = self.model.choose_actions(key, jnp.zeros((self.agents, 1, 2)), self.observe(state))
-        coins = jnp.concatenate([state, self.reset(key), jnp.asarray(mirrored)[:2]])
-        return state, jnp.zeros(self.agents), coins.astype(float)
+        return state, jnp.zeros(self.agents), jnp.concatenate([state, self._toss(key)])
+
+    def _toss(self, key: Array) -> Array:
+        """Toss four coins with this key, and with each of two keys that are split from it.
+
+        Two of each four are tossed by the model's own choose_actions, so a key that it has had too shows itself.
+        """
+
+        def four_coins(key: Array) -> Array:
+            chosen = self.model.choose_actions(key, jnp.zeros((2, 1, 2)), jnp.zeros(2, int))
+            return jnp.concatenate([jax.random.bernoulli(key, 0.5, (2,)), chosen])
+
+        keys = jnp.concatenate([key[None], jax.random.split(key)])
+        return jax.vmap(four_coins)(keys).ravel().astype(float)

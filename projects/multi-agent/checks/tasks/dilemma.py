@@ -5,12 +5,22 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, Field
 
-from rlbase.pages.figures import Chart, Series
-from rlgrade.assessment.experiment import Conditions, Experiment
-from rlgrade.assessment.recomputation import Recomputation, shaped
-from rlgrade.assessment.shapes import Grid, Many, Number, Seeds
-from rlgrade.judge.chance import margin
-from rlgrade.judge.failure import Failure, differs, first
+from rlgrade.author import (
+    Chart,
+    Conditions,
+    Experiment,
+    Failure,
+    Grid,
+    Many,
+    Number,
+    Recomputation,
+    Seeds,
+    Series,
+    differs,
+    first,
+    margin,
+    shaped,
+)
 
 from ..inputs import Run
 
@@ -41,6 +51,7 @@ class Evidence(BaseModel):
 
 
 def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: Evidence) -> None:
+    """Hold the sampled yields to the exact ones of the reported policies, and compute the gap again."""
     from scipy.stats import t
 
     from rlkit.multiagent.config import CommonsSettings
@@ -50,6 +61,7 @@ def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: 
     agents = settings.pop("agents")
     commons = CommonsSettings(**settings)
     shaped("'arms'", [0] * len(evidence.arms), (2,))
+    runs = [float(place + 1) for place in range(len(seeds))]
     teams, rows, series = [], [], []
     for sharing, arm in zip(conditions["sharings"], evidence.arms, strict=True):
         what = f"at a sharing of {sharing:g}"
@@ -65,7 +77,7 @@ def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: 
         sheet.agrees(f"Sampled yields {what}, against the exact ones", sampled, exact, allowed, SAMPLING_HINT)
         teams.append(sampled.sum(axis=1))
         rows += [([sharing, *row], "") for row in zip(seeds, sampled.round(3), exact.round(3), strict=True)]
-        series.append(Series(label=f"sharing {sharing:g}", x=_places(seeds), y=list(exact.sum(axis=1)), style="points"))
+        series.append(Series(label=f"sharing {sharing:g}", x=runs, y=list(exact.sum(axis=1)), style="points"))
     gaps = teams[1] - teams[0]
     reach = t.ppf(1 - conditions["alpha"] / 2, len(gaps) - 1) * gaps.std(ddof=1) / len(gaps) ** 0.5
     hint = "Take each seed's team yield in the second arm minus that in the first, and Student's interval over seeds."
@@ -79,18 +91,14 @@ def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: 
     sheet.charts.append(Chart(title="Exact team yields", x_label="run", y_label="team yield", series=series))
 
 
-def _places(seeds: list[int]) -> list[float]:
-    return [float(place + 1) for place in range(len(seeds))]
-
-
 def challenge(
     experiment: Experiment, declared: tuple[Conditions, Evidence], changed: tuple[Conditions, Evidence]
 ) -> None:
+    """Require that the logits come from training, and the yields from playing episodes."""
     for conditions, evidence in (declared, changed):
+        terms = {name: conditions[name] for name in ("world", "seeds", "updates")}
         for sharing, arm in zip(conditions["sharings"], evidence.arms, strict=True):
-            _require_trained(
-                experiment.run, {name: conditions[name] for name in ("world", "seeds", "updates")}, sharing, arm
-            )
+            _require_trained(experiment.run, terms, sharing, arm)
     raised = experiment.perform(changed[0], "every reward and fact is raised").arms
     if not raised or not all(value > 100 for arm in raised for row in arm.yields for value in row or [0]):
         summary = "Given a play_episode that adds 100 to each reward and fact, your yields do not show it."
