@@ -3,7 +3,7 @@ BIN := .venv/bin
 PROJECTS := $(notdir $(patsubst %/,%,$(dir $(wildcard projects/*/project.toml))))
 NEWEST_TESTS := e2e/test_gradescope_setup.py $(foreach name,extraction intake download written_files,unit/test_$(name).py)
 NEWEST_TESTS += engine/test_right_work.py engine/test_points.py
-NEWEST_TESTS += engine/test_workbook.py engine/test_sandbox.py
+NEWEST_TESTS += engine/test_workbook.py engine/test_sandbox.py e2e/test_corridor_workbook.py
 
 .PHONY: setup torch envs demo test test-newest lint record audit bench site lab
 
