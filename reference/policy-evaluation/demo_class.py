@@ -26,7 +26,8 @@ def write_class(folder: Path) -> None:
     member("untouched-template", PROJECT.template)
     (member("symbolic-link", PROJECT.template) / "helpers.py").symlink_to(f"../synthetic-complete/{ASSESSMENT}")
 
-    stuck, source = member("late-mask"), wrong_variants(PROJECT)["mask_after_the_step"].source(PROJECT)
+    stuck = member("late-mask")
+    source = wrong_variants(PROJECT)["mask_after_the_step"].source(PROJECT)
     (stuck / MODEL).write_text(source, "utf-8")
     evidence = json.loads((stuck / EVIDENCE).read_text("utf-8"))
     # What a preview would leave: a fault in stage 2 lets the first task run, and no other.

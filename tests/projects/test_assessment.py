@@ -1,4 +1,7 @@
-"""Each dishonest or incomplete submission is sent back on its own criterion alone, and honest ones are accepted."""
+"""Dishonest or incomplete submissions are sent back, each on its own criterion alone, and honest ones are accepted.
+
+Judging a criterion runs its task several times, so the other criteria are judged for a fault of each kind only.
+"""
 
 import json
 import shutil
@@ -35,15 +38,15 @@ class Bench:
         files = read_submission(self.folder, PROJECT, PROJECT.settings.limits).files
         return Assessor(PROJECT, files, self.run(public), self.stages, None if public else PROJECT.answer_key())
 
-    def make_evidence(self):
-        """As the preview does, which keeps the old entry of a task that cannot run."""
+    def make_evidence(self, *tasks):
+        """Run these tasks, or all, as the preview does. It keeps the old entry of a task that cannot run."""
         assessor = self.assessor(public=True)
-        for name in TASKS:
+        for name in tasks or TASKS:
             try:
                 entry = make_entry(assessor, name, self.folder).model_dump()
             except Failure:
                 continue
-            self.change_evidence(lambda tasks, name=name, entry=entry: tasks.update({name: entry}))
+            self.change_evidence(lambda entries, name=name, entry=entry: entries.update({name: entry}))
 
     def change_evidence(self, change):
         evidence = json.loads((self.folder / "evidence.json").read_text())
@@ -53,6 +56,13 @@ class Bench:
     def judge(self, public=False):
         assessor = self.assessor(public)
         return {name: assessor.judge(name) for name in CRITERIA}
+
+    def assert_verdict(self, criterion, verdict, words):
+        result = self.assessor().judge(criterion)
+        said = "\n".join(finding.message for finding in result.findings)
+        assert result.verdict == verdict, said
+        assert words in said
+        return result
 
     def assert_only(self, criterion, verdict, words):
         judged = self.judge()
@@ -172,13 +182,30 @@ CODE_FAULTS = {
     "a missing key": ("evaluation", "evidence.replay: is missing", ('"replay":', '"again":')),
 }
 
+# A fault in each task's code, and two in each of the other files.
+SHOWN_TO_SPARE_THE_OTHERS = {
+    "typed-in horizon",
+    "a reconstruction that calls the model",
+    "a dropped stream",
+    "typed-in zero gradients",
+    "a missing key",
+    "overlapping seeds",
+    "a prediction changed afterwards",
+    "a wrong claim",
+    "a missing limit",
+}
+
 
 @pytest.mark.parametrize("name", CODE_FAULTS)
 def test_a_fault_in_assessment_py_is_sent_back_and_the_preview_warns_of_it(bench, name):
     criterion, words, edits = CODE_FAULTS[name]
     edit(bench.folder / "assessment.py", *edits)
-    bench.make_evidence()
-    bench.assert_only(criterion, "revise", words)
+    if name in SHOWN_TO_SPARE_THE_OTHERS:
+        bench.make_evidence()
+        bench.assert_only(criterion, "revise", words)
+    else:
+        bench.make_evidence(criterion)
+        bench.assert_verdict(criterion, "revise", words)
     assert bench.assessor(public=True).judge(criterion).verdict == "inconsistent"
 
 
@@ -208,20 +235,21 @@ FILE_FAULTS = {
 def test_a_fault_in_the_protocol_or_report_is_sent_back(bench, name):
     criterion, words, file, edits = FILE_FAULTS[name]
     edit(bench.folder / file, *edits)
-    bench.assert_only(criterion, "revise", words)
+    expect = bench.assert_only if name in SHOWN_TO_SPARE_THE_OTHERS else bench.assert_verdict
+    expect(criterion, "revise", words)
 
 
 def test_another_seed_under_a_declared_label_is_sent_back(bench):
     edit(
         bench.folder / "assessment.py", "model.train(seed, updates,", "model.train(seed + 50 * (seed == 103), updates,"
     )
-    bench.make_evidence()
-    bench.assert_only("evaluation", "revise", "not what your model gives")
+    bench.make_evidence("evaluation")
+    bench.assert_verdict("evaluation", "revise", "not what your model gives")
 
 
 def test_an_edited_number_in_evidence_json_is_recomputed(bench):
     bench.change_evidence(lambda tasks: tasks["evaluation"]["evidence"]["agents"][3].update(mean=0.99))
-    bench.assert_only("evaluation", "revise", "held-out mean of reinforce with seed 104")
+    bench.assert_verdict("evaluation", "revise", "held-out mean of reinforce with seed 104")
 
 
 def swap_two_streams(tasks):
@@ -240,13 +268,13 @@ def test_naming_another_jax_does_not_excuse_an_implausible_run(bench):
         tasks["evaluation"]["evidence"]["agents"][0]["history"][5] = 0.9
 
     bench.change_evidence(forge)
-    bench.assert_only("evaluation", "revise", "Sampling noise does not explain the run")
+    bench.assert_verdict("evaluation", "revise", "Sampling noise does not explain the run")
 
 
 def test_a_tolerance_that_the_evidence_misses_is_sent_back(bench):
     edit(bench.folder / "protocol.toml", "[0.0004, 0.004]", "[0.0004, 1e-12]")
-    bench.make_evidence()
-    bench.assert_only("gradient", "revise", "past the stated tolerance")
+    bench.make_evidence("gradient")
+    bench.assert_verdict("gradient", "revise", "past the stated tolerance")
 
 
 def test_a_task_left_as_a_stub_is_not_demonstrated(bench):
@@ -277,20 +305,20 @@ def test_files_saved_on_windows_are_not_stale(bench):
 def test_extra_keys_of_any_kind_are_not_judged(bench):
     extra = '"key": jax.random.key(1), "seconds": __import__("time").time(), "model": model, "traces": traces,'
     edit(bench.folder / "assessment.py", '"traces": traces,', extra)
-    bench.make_evidence()
-    bench.assert_only("boundary", "accept", "")
+    bench.make_evidence("boundary")
+    bench.assert_verdict("boundary", "accept", "")
 
 
 def test_the_wildest_allowed_settings_are_accepted(bench):
     edit(bench.folder / "protocol.toml", "size = 256", "size = 8", "= 0.5", "= 100")
-    bench.make_evidence()
-    bench.assert_only("evaluation", "accept", "")
+    bench.make_evidence("evaluation")
+    bench.assert_verdict("evaluation", "accept", "")
 
 
 def test_an_honest_disappointing_experiment_is_accepted(bench):
     edit(bench.folder / "protocol.toml", "= 0.5", "= 0.001")
-    bench.make_evidence()
-    (curves,) = bench.assert_only("evaluation", "accept", "")["evaluation"].charts
+    bench.make_evidence("evaluation")
+    (curves,) = bench.assert_verdict("evaluation", "accept", "").charts
     assert max(series.y[-1] for series in curves.series if series.style == "line") < 0.4
 
 

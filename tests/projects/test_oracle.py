@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from support import PROJECT, ROOT
 
 from rlgrade.grading.grader import hidden_inputs
+from rlgrade.worker.values import decode
 
 oracle = PROJECT.oracle()
 training = import_module(f"{oracle.__name__}.training")
@@ -77,12 +78,26 @@ def test_three_ways_to_the_gradient_agree(logits, horizon):
     assert oracle.estimator(logits, horizon)["mean"] == pytest.approx(gradient, abs=1e-12)
 
 
-@given(LOGITS, st.integers(0, 99), st.sampled_from(["reinforce", "ppo"]))
-def test_the_gradient_of_a_loss_is_its_slope(logits, seed, method):
-    case = oracle.loss_cases("short episodes", seed, logits, method, 0.2)[0]
-    for nudge, slope in zip(1e-6 * np.eye(3), case["allowed"][0]["gradient"], strict=True):
-        up, down = (oracle.loss(logits + sign * nudge, case["records"], method, 0.2)["value"] for sign in (1, -1))
-        assert (up - down) / 2e-6 == pytest.approx(slope, abs=1e-6)
+def score_function_gradient(theta, records, method, clip=0.2):
+    gradient = np.zeros(3)
+    for t, episode in np.argwhere(records["active"]):
+        cell, action = records["observation"][t, episode], records["action"][t, episode]
+        right = 1 / (1 + math.exp(-theta[cell]))
+        weight = (records["reward"] * records["active"])[t:, episode].sum()
+        if method == "ppo":
+            ratio = (right if action else 1 - right) / math.exp(records["old_logp"][t, episode])
+            is_flat = ratio > 1 + clip if weight > 0 else ratio < 1 - clip
+            weight *= 0 if is_flat else ratio
+        gradient[cell] -= weight * (action - right)
+    return gradient / records["active"].shape[1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("exercise", ["differentiated_reinforce_loss", "differentiated_ppo_loss"])
+def test_the_slope_of_a_loss_is_the_score_function_gradient(exercise, seed):
+    for case in PROJECT.live_catalogue().table(exercise, seed).cases:
+        gradient = score_function_gradient(**decode(case.arguments))
+        assert case.expected.gradients["theta"] == pytest.approx(gradient, rel=1e-7, abs=1e-6)
 
 
 def test_transitions_hold_every_reachable_state_once_for_each_action():

@@ -1,1 +1,1 @@
-"""The corridor's judges: a module for each stage, and one in `tasks` for each task of the assessment."""
+"""The corridor's hand-written checks: a module for each stage, and one in `tasks` for each task of the assessment."""

@@ -7,11 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlgrade.judge.chance import echo
-from rlgrade.judge.failure import Failure, show
-from rlgrade.judge.probe_result import ProbeResult
+from rlgrade.author import Failure, ProbeResult, echo, show
 
-from .inputs import SINGLE, SMALLEST, USUAL, Run
+from .inputs import SINGLE, SMALLEST, USUAL, ZERO, Run
 from .trajectories import RECORDS, log_probabilities, replay
 
 SATURATED = [100.0, -100.0, 100.0]
@@ -32,7 +30,7 @@ class Batch:
 
     @cached_property
     def rules(self) -> dict[str, np.ndarray]:
-        """What the records must hold. Its starts and actions have to be in range."""
+        """What the records must hold, given their starts and actions, which have to be in range."""
         return replay(self.run, self.records["observation"][0], self.records["action"], self.horizon)
 
     def failure(self, summary: str, environment: int, what: str, got: np.ndarray, expected: object) -> Failure:
@@ -53,7 +51,7 @@ class Draw(NamedTuple):
 
 
 class Dependence(NamedTuple):
-    """`shift` is how many environments lie between the two draws."""
+    """Two draws that depend on each other, in environments that are `shift` apart."""
 
     one: Draw
     other: Draw
@@ -79,7 +77,7 @@ def _read(run: Run, logits: list[float], seed: int, size: dict[str, int]) -> Bat
 
 
 def sample_batches(run: Run) -> Iterator[Batch]:
-    """Small ones first, so that a finding shows a short example."""
+    """Yield the batches whose records are checked, small ones first, so that a finding shows a short example."""
     inputs, seed = run.inputs, run.inputs.seeds[0]
     for size in (SINGLE, SMALLEST, inputs.long):
         yield collect(run, inputs.other_logits, seed, size)
@@ -93,6 +91,7 @@ def sample_batches(run: Run) -> Iterator[Batch]:
 
 
 def dependence(run: Run, logits: list[float], seeds: list[int], size: dict[str, int]) -> Dependence | None:
+    """Return the strongest correlation between any two draws of these rollouts, if chance cannot explain it."""
     rows, draws = [], []
     for seed in seeds:
         batch = collect(run, logits, seed, size)
@@ -100,9 +99,11 @@ def dependence(run: Run, logits: list[float], seeds: list[int], size: dict[str, 
         chances = np.exp(log_probabilities(run, logits, cells, np.ones_like(actions)))
         rows += [cells[0] - 0.5, *(actions - chances) * batch.records["active"]]
         draws += [Draw(seed, step) for step in range(-1, batch.horizon)]
-    if not (found := echo(np.array(rows))):
+    found = echo(np.array(rows))
+    if not found:
         return None
-    one, other, shift, correlation = draws[found[0]], draws[found[1]], found[2], found[3]
+    row, other_row, shift, correlation = found
+    one, other = draws[row], draws[other_row]
     pair = f"{one} in environment i, and {other} in environment i{f'{shift:+}' if shift else ''}"
     got = f"a correlation of {correlation:.2f} between {pair}"
     call = "\n".join(collect(run, logits, seed, size).call for seed in dict.fromkeys((one.seed, other.seed)))
@@ -111,15 +112,20 @@ def dependence(run: Run, logits: list[float], seeds: list[int], size: dict[str, 
 
 
 def twins(run: Run) -> Failure | None:
-    """A single pair of equal draws hides in one batch, and shows over many keys. The first two steps are all live."""
+    """Return a failure if two draws always agree or always differ.
+
+    One such pair hides in a batch, and shows over many keys. Starts and the first two actions are always live.
+    """
     seeds = range(run.inputs.seeds[0], run.inputs.seeds[0] + TWIN_KEYS)
-    batches = [collect(run, [0.0, 0.0, 0.0], seed, USUAL) for seed in seeds]
+    batches = [collect(run, ZERO, seed, USUAL) for seed in seeds]
     coins = np.array([[batch.records["observation"][0], *batch.records["action"][:2]] for batch in batches]) > 0
     places: dict[bytes, str] = {}
     for row, environment in np.ndindex(coins.shape[1:]):
         tosses = coins[:, row, environment]
         place = f"{f'the action at step {row - 1}' if row else 'the start'} in environment {environment}"
-        if (twin := places.setdefault((tosses ^ tosses[0]).tobytes(), place)) != place:
+        pattern = (tosses ^ tosses[0]).tobytes()  # The same for a sequence and for its opposite.
+        twin = places.setdefault(pattern, place)
+        if twin != place:
             call, got = f"{batches[0].call}, and with {TWIN_KEYS - 1} other keys", f"{twin} always decides {place}"
             return Failure("Two random draws depend on each other.", input=call, got=got, expected="unrelated draws")
     return None

@@ -2,7 +2,7 @@
 
 import re
 
-from rlgrade.judge.failure import Failure, differs, show
+from rlgrade.author import Failure, differs, show
 
 from .inputs import Run
 
@@ -12,7 +12,10 @@ _ROW = re.compile(r"^\|" + r" *(-?[\d.]+) *\|" * 5 + r" *(flat|sloped) *\|$", re
 
 
 def verify(run: Run, brief: str) -> int:
-    """The number of examples: rows of ratio, target, unclipped term, clipped term, minimum, and flat or sloped."""
+    """Check the brief's examples, and return how many there are.
+
+    Each is a row of ratio, target, unclipped term, clipped term, minimum, and flat or sloped.
+    """
     rows = {(float(ratio), float(target)): rest for ratio, target, *rest in _ROW.findall(brief)}
     for ratio, target in CASES:
         terms = run.ask("clipped_terms", ratios=[ratio], clip=CLIP, target=target)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlgrade.judge.failure import show
+from rlgrade.author import show
 
 from .inputs import SINGLE, SMALLEST, USUAL, Run
 
@@ -20,9 +20,10 @@ class Evaluation(NamedTuple):
 
 def evaluate(run: Run, logits: list[float], seeds: list[int], size: dict[str, int]) -> Evaluation:
     call = f"evaluate(theta={show(logits)}, seeds={seeds}, {show(size)})"
-    seen, streams = run.probe("evaluate", call, logits=logits, seeds=seeds, options=size), (len(seeds),)
-    shapes = {"seeds": streams, "episode_returns": (*streams, size["batch_size"]), "stream_means": streams}
-    result = {name: seen[name].array(repr(name), shape) for name, shape in (shapes | {"mean": (), "exact": ()}).items()}
+    seen = run.probe("evaluate", call, logits=logits, seeds=seeds, options=size)
+    streams, returns = (len(seeds),), (len(seeds), size["batch_size"])
+    shapes = {"seeds": streams, "episode_returns": returns, "stream_means": streams, "mean": (), "exact": ()}
+    result = {name: seen[name].array(repr(name), shape) for name, shape in shapes.items()}
     return Evaluation(call, logits, seeds, size["horizon"], result)
 
 
@@ -38,5 +39,5 @@ def small_evaluations(run: Run) -> Iterator[Evaluation]:
 
 
 def large_evaluation(run: Run) -> Evaluation:
-    """Logits that succeed about half of the time, where dependence shows best."""
+    """Evaluate logits that succeed about half of the time, where dependence shows best."""
     return evaluate(run, [abs(logit) / 2 for logit in run.inputs.logits], run.inputs.seeds[:2], run.inputs.large)

@@ -1,15 +1,11 @@
-"""The public inputs. Grading runs the same checks on other values."""
+"""The public inputs of the hand-written checks. Grading runs the same checks on other values."""
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
-
-from rlgrade.judge import check
+from rlgrade import author
 
 
-class Inputs(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class Inputs(author.Inputs):
     # Two neighbours, then the values that code tends to treat specially.
     seeds: list[int] = [6, 7, 0, 1, 2, 3, 4, 5, 8]
     step_horizons: list[int] = [*range(1, 11), 17, 300]
@@ -23,6 +19,8 @@ class Inputs(BaseModel):
         {"updates": 1, "horizon": 1, "method": "ppo", "epochs": 1, "learning_rate": 1.5},
         {"updates": 1, "horizon": 3, "method": "ppo", "epochs": 4, "learning_rate": 0.7},
         {"updates": 2, "horizon": 3, "method": "ppo", "epochs": 16, "learning_rate": 2.7},
+        # One success takes a logit past 6.
+        {"updates": 2, "horizon": 3, "method": "reinforce", "epochs": 1, "learning_rate": 13.0},
     ]
     large_runs: list[dict[str, Any]] = [
         {"updates": 3, "method": "reinforce", "epochs": 1, "learning_rate": 6.0},
@@ -64,10 +62,11 @@ class Inputs(BaseModel):
     }
 
 
-Run = check.Run[Inputs]
+Run = author.Run[Inputs]
 # The stages share a few sizes, because each new one costs the learner's code a compilation.
 SINGLE = {"batch_size": 1, "horizon": 3}
 SMALLEST = {"batch_size": 1, "horizon": 1}
 USUAL = {"batch_size": 256, "horizon": 8}
+ZERO = [0.0, 0.0, 0.0]
 # Added to a seed, this gives another that differs in the high bits alone.
 HIGH_BIT = 2**20

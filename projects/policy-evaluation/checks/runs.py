@@ -1,13 +1,13 @@
-"""Runs of train."""
+"""Calling train, and measuring the noise in its updates."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlgrade.judge.chance import REPEAT_SURPRISE, implausible
-from rlgrade.judge.failure import Failure, differs, show
+from rlgrade.author import Failure, differs, implausible, show
+from rlgrade.judge.chance import REPEAT_SURPRISE
 
-from .inputs import USUAL, Run
+from .inputs import USUAL, ZERO, Run
 
 DEFAULTS = {"seed": 0, "updates": 40, **USUAL, "method": "ppo", "epochs": 3, "learning_rate": 0.5}
 SHORT_RUN = DEFAULTS | {"updates": 2}
@@ -18,7 +18,7 @@ NOISE_LIMIT = 75
 
 
 class Trained(NamedTuple):
-    """`exact` is the learner's own exact_return of theta, which stage 3 has verified."""
+    """A run of train. `exact` is the learner's own exact_return of theta, which stage 3 has verified."""
 
     call: str
     theta: np.ndarray
@@ -34,7 +34,7 @@ def train(run: Run, options: dict[str, Any], again: bool = False) -> Trained:
 
 
 def first_steps(run: Run) -> tuple[str, np.ndarray, np.ndarray]:
-    """The call, one large batch's step of REINFORCE for each of four seeds, and the step's exact mean."""
+    """Return the call, one large batch's step of REINFORCE for each of four seeds, and the step's exact mean."""
     settings = {"updates": 1, **run.inputs.large, "method": "reinforce", "epochs": 1, "learning_rate": 1.0}
     runs = [train(run, {"seed": seed, **settings}) for seed in run.inputs.seeds[:4]]
     call = f"{runs[0].call}, and with three other seeds"
@@ -42,24 +42,26 @@ def first_steps(run: Run) -> tuple[str, np.ndarray, np.ndarray]:
 
 
 def noise_in(run: Run, errors: np.ndarray) -> float:
-    """The squared size of errors in those steps, in units of an honest batch's."""
+    """Return the squared size of errors in those steps, in units of an honest batch's."""
     scaled = np.linalg.solve(_estimator(run)["covariance"], errors.T).T
     return float(run.inputs.large["batch_size"] * (errors * scaled).sum())
 
 
 def _estimator(run: Run) -> Any:
-    return run.ask("estimator", logits=[0.0, 0.0, 0.0], horizon=run.inputs.large["horizon"])
+    return run.ask("estimator", logits=ZERO, horizon=run.inputs.large["horizon"])
 
 
 def repeated_draws(run: Run) -> Failure | None:
+    """Return a failure if the gains of a barely moving policy repeat, as they do when updates share their draws."""
     call, _, history, _ = train(run, CREEPING_RUN | {"seed": run.inputs.seeds[0]})
     gains = np.diff(history)
-    slope = np.array(run.ask("exact", logits=[0.0, 0.0, 0.0], horizon=USUAL["horizon"])["gradient"])
+    slope = np.array(run.ask("exact", logits=ZERO, horizon=USUAL["horizon"])["gradient"])
     if abs(gains.mean()) < CREEPING_RUN["learning_rate"] * slope @ slope / 4:
         return None  # Steps that are too short gain alike on any batch. Other checks fail them for their size.
     spread = run.ask("increment_spread", **USUAL, learning_rate=CREEPING_RUN["learning_rate"])
     # A rounded history makes equal gains likelier. Fresh gains have a density of at most 0.4 / spread.
-    grain = next((10.0**-digits for digits in (4, 5, 6) if not differs(history.round(digits), history, 4e-8).any()), 0)
+    grains = [10.0**-digits for digits in (4, 5, 6) if not differs(history.round(digits), history, 4e-8).any()]
+    grain = max(grains, default=0)
     chance = 0.8 * (0.1 + grain / spread)
     for lag in range(1, len(gains) // 2 + 1):
         repeats = np.abs(gains[lag:] - gains[:-lag]) < 0.1 * spread

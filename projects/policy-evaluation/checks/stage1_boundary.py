@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from rlgrade.judge.calls import same
-from rlgrade.judge.chance import implausible
-from rlgrade.judge.failure import Failure, first, show
-from rlgrade.judge.probe_result import ProbeResult
+from rlgrade.author import Failure, ProbeResult, first, implausible, same, show
 
 from .calls import require_defaults
 from .inputs import Run
@@ -111,7 +108,8 @@ def _resets(run: Run) -> ProbeResult:
 
 def _require_start(seen: ProbeResult, shape: tuple[int, ...]) -> np.ndarray:
     position, elapsed, done = (seen[name].array(f"State.{name}", shape, kind) for name, kind in KINDS.items())
-    if (index := first(~np.isin(position, (0, 1)) | (elapsed != 0) | (done != 0))) is not None:
+    index = first(~np.isin(position, (0, 1)) | (elapsed != 0) | (done != 0))
+    if index is not None:
         got = describe({"position": position[index], "elapsed": elapsed[index], "done": done[index]})
         expected = "position=0 or 1, elapsed=0, done=False"
         failure = Failure("reset did not return a starting state.", input=seen.call, got=got, expected=expected)

@@ -1,41 +1,14 @@
-"""Stage 2: log_probability, rollout and returns_to_go."""
-
-import random
+"""Stage 2: rollout, and log_probability at the goal. The rest of the stage is exercises."""
 
 import numpy as np
 
-from rlgrade.judge.calls import same
-from rlgrade.judge.chance import implausible
-from rlgrade.judge.failure import Failure, Raised, differs, first, show
+from rlgrade.author import Failure, differs, first, implausible, same, show
 
 from .batches import LINGERING, SATURATED, collect, dependence, probe_rollout, sample_batches, twins
-from .calls import require_defaults
+from .calls import numbers_from, require_defaults
 from .inputs import USUAL, Run
-from .subjects import LOG_PROBABILITY, RETURNS_TO_GO, ROLLOUT
-from .trajectories import log_probabilities, log_tolerance
-
-EXTREME_LOGITS = [
-    [0.0, 4.0, -6.0],
-    [9.0, -13.0, 16.0],
-    [-19.0, 25.0, -45.0],
-    [85.0, -92.0, 60.0],
-    [100.0, -100.0, 100.0],
-]
-# Every live cell with both actions, as a matrix; then a vector; then a scalar.
-LAYOUTS = [([[0, 0], [1, 1], [2, 2]], [[0, 1], [1, 0], [0, 1]]), ([2, 0, 1, 2], [1, 0, 1, 0]), (1, 0)]
-
-
-@LOG_PROBABILITY.check
-def log_probability_is_elementwise(run: Run) -> None:
-    """sigmoid(theta[cell]) is the chance of action 1. The result is the log of each action's chance, element by
-    element, in the shape of the inputs."""
-    _require_log_probabilities(run, [run.inputs.logits, run.inputs.other_logits], LAYOUTS)
-
-
-@LOG_PROBABILITY.check
-def log_probability_survives_extreme_logits(run: Run) -> None:
-    """Log-probabilities are finite and accurate for logits up to 100 in size."""
-    _require_log_probabilities(run, EXTREME_LOGITS, LAYOUTS[:1])
+from .subjects import LOG_PROBABILITY, ROLLOUT
+from .trajectories import log_probabilities
 
 
 @LOG_PROBABILITY.check
@@ -43,7 +16,8 @@ def log_probability_is_finite_at_the_goal(run: Run) -> None:
     """Padding observes the goal cell, which has no logit, so any finite value will do there."""
     for logits in (run.inputs.logits, SATURATED):
         call = f"log_probability(theta={show(logits)}, observations=[3, 3, 3, 3], actions=[0, 1, 0, 1])"
-        got = run.probe("log_probability", call, cases=[[logits, [3] * 4, [0, 1] * 2]])[0].array("The result", (4,))
+        case = {"theta": np.array(logits), "observations": np.full(4, 3), "actions": np.array([0, 1, 0, 1])}
+        got = numbers_from(run, "log_probability", case, (4,))
         if not np.isfinite(got).all():
             failure = Failure(
                 "log_probability is not finite at the goal.", input=call, got=show(got), expected="finite"
@@ -109,7 +83,7 @@ def old_logp_belongs_to_the_action(run: Run) -> None:
     for batch in sample_batches(run):
         got, live = batch.records["old_logp"], batch.records["active"] > 0
         expected = log_probabilities(run, batch.logits, batch.records["observation"], batch.records["action"])
-        if index := first(differs(got, expected, log_tolerance(expected)) & live):
+        if index := first(differs(got, expected, 2e-5 + 1e-5 * np.abs(expected)) & live):
             summary, what = "records['old_logp'] is wrong on a live step.", f"old_logp at step {index[0]}"
             raise batch.failure(summary, index[1], what, got[index], expected[index])
 
@@ -133,7 +107,8 @@ def the_key_decides_the_rollout(run: Run) -> None:
 @ROLLOUT.check
 def results_outlive_the_next_call(run: Run) -> None:
     """The result belongs to its key, so a later call leaves it as it is."""
-    logits, (seed, other, *_) = run.inputs.logits, run.inputs.seeds
+    logits = run.inputs.logits
+    seed, other = run.inputs.seeds[:2]
     alone = probe_rollout(run, logits, seed, USUAL)
     call = f"{alone.call}, read after a call with key({other})"
     if not same(alone.value, run.probe("rollout", call, logits=logits, seed=seed, options=USUAL, then=other).value):
@@ -152,9 +127,9 @@ def starts_are_drawn_one_by_one(run: Run) -> None:
         raise Failure("The starts are not independent fair draws.", input=batch.call, got=got, expected="about 50%")
     counts = {collect(run, run.inputs.logits, seed, USUAL).records["observation"][0].sum() for seed in run.inputs.seeds}
     if len(counts) == 1:
-        call, got = f"rollout with {show(USUAL)} and {len(run.inputs.seeds)} keys", f"{counts.pop():g} every time"
-        summary, expected = "The number of starts in cell 1 does not depend on the key.", "a count that varies"
-        raise Failure(summary, input=call, got=got, expected=expected)
+        call = f"rollout with {show(USUAL)} and {len(run.inputs.seeds)} keys"
+        summary = "The number of starts in cell 1 does not depend on the key."
+        raise Failure(summary, input=call, got=f"{counts.pop():g} every time", expected="a count that varies")
 
 
 @ROLLOUT.check
@@ -174,8 +149,8 @@ def actions_are_sampled_from_the_policy(run: Run) -> None:
 def draws_are_independent(run: Run) -> None:
     """Starts and actions are independent between environments, between time steps and between keys."""
     inputs = run.inputs
-    for logits, seeds, size in ((inputs.logits, 2, inputs.large), (LINGERING, 1, inputs.very_long)):
-        if found := dependence(run, logits, inputs.seeds[:seeds], size):
+    for logits, keys, size in ((inputs.logits, 2, inputs.large), (LINGERING, 1, inputs.very_long)):
+        if found := dependence(run, logits, inputs.seeds[:keys], size):
             raise found.failure
 
 
@@ -205,46 +180,10 @@ def rollout_has_its_defaults(run: Run) -> None:
     require_defaults(run, "rollout", ["theta", "key"], USUAL, logits=run.inputs.logits, seed=run.inputs.seeds[0])
 
 
-@RETURNS_TO_GO.check
-def returns_are_suffix_sums(run: Run) -> None:
-    """Row t of the result is the plain sum of rows t, t + 1, ... of the rewards: along axis 0, with no discount."""
-    rng = random.Random(run.inputs.seeds[0])
-    for shape in ((3, 2), (1, 1), (10, 5), (70, 1), (4,)):
-        values = [round(4 * rng.random() - 2, 1) * (rng.random() < 0.8) for _ in range(int(np.prod(shape)))]
-        rewards = np.reshape(values, shape)
-        try:
-            seen = run.probe("returns_to_go", f"returns_to_go({show(rewards)})", rewards=rewards.tolist())
-        except Raised:
-            if len(shape) == 1:  # The contract promises no more than arrays shaped like the records.
-                return
-            raise
-        got = seen.array("The result of returns_to_go", shape)
-        # Suffix sums are the one array whose rows differ by the rewards and which ends in the last reward.
-        later = np.concatenate([got[1:], np.zeros_like(got[:1])])
-        if index := first(differs(got - later, rewards, 5e-6 * (2 + np.abs(rewards).sum() / 10))[::-1]):
-            place = (len(got) - 1 - index[0], *index[1:])
-            expected = f"{show(round(rewards[place] + later[place], 5))} at index {list(place)}"
-            shown = f"{show(got[place])} at index {list(place)} of {show(got)}"
-            raise Failure("returns_to_go gave a wrong sum.", input=seen.call, got=shown, expected=expected)
-
-
-def _require_log_probabilities(run: Run, policies: list[list[float]], layouts: list[tuple[object, object]]) -> None:
-    for logits, (cells, actions) in ((logits, layout) for layout in layouts for logits in policies):
-        call = f"log_probability(theta={show(logits)}, observations={show(cells)}, actions={show(actions)})"
-        expected = log_probabilities(run, logits, np.array(cells), np.array(actions))
-        got = run.probe("log_probability", call, cases=[[logits, cells, actions]])[0].array(
-            "The result", expected.shape
-        )
-        if (index := first(differs(got, expected, log_tolerance(expected)))) is not None:
-            summary = (
-                f"log_probability is wrong for action {np.array(actions)[index]} in cell {np.array(cells)[index]}."
-            )
-            raise Failure(summary, input=call, got=show(got[index]), expected=show(expected[index]))
-
-
 def _require_records(run: Run, *names: str) -> None:
     for batch in sample_batches(run):
-        for name in (name for name in names if name in batch.records):
+        recorded = [name for name in names if name in batch.records]
+        for name in recorded:
             got, expected = batch.records[name], batch.rules[name]
             if index := first(differs(got, expected, 1e-6).T):
                 summary = f"records[{name!r}] breaks the rules at step {index[1]}."

@@ -1,61 +1,31 @@
-"""Stage 4: the clipped loss and train."""
+"""Stage 4: train, and what the exercises on the clipped loss cannot judge."""
 
 from itertools import combinations, product
 from typing import Any
 
 import numpy as np
 
-from rlgrade.judge.calls import require_value_error
-from rlgrade.judge.failure import Failure, differs, first, show
+from rlgrade.author import Failure, differs, first, require_value_error, show
 
-from .calls import require_defaults
-from .inputs import HIGH_BIT, SINGLE, USUAL, Run
-from .losses import OTHER_ALGORITHMS, cases, describe, require_loss
+from .calls import ordinary_loss_cases, require_defaults
+from .inputs import HIGH_BIT, SINGLE, USUAL, ZERO, Run
 from .runs import DEFAULTS, NOISE_LIMIT, SHORT_RUN, first_steps, noise_in, repeated_draws, train
 from .subjects import PPO, TRAIN
 
-OPTIONS = {"method": "ppo", "clip": 0.2}
+OTHER_ALGORITHMS = (
+    "If you added a baseline, normalised targets, Adam or gradient clipping: "
+    "those are sound ideas, but not this exercise's definition."
+)
 UNKNOWN_METHODS = ("a2c", "ppo2")
-
-
-@PPO.check
-def ppo_takes_the_smaller_term(run: Run) -> None:
-    """With ratio = exp(log-probability - old_logp), each live step gives min(ratio x target, clipped ratio x target),
-    clipped to [1 - clip, 1 + clip]. The loss is minus their sum, divided by the number of episodes."""
-    for kind in ("single steps", "short episodes", "long episodes"):
-        require_loss(run, kind, run.inputs.logits, OPTIONS)
-    require_loss(run, "short episodes", [40.0, -40.0, 25.0], OPTIONS)
-
-
-@PPO.check
-def clip_sets_the_bounds(run: Run) -> None:
-    """The ratio is clipped to [1 - clip, 1 + clip], for the clip that is passed."""
-    for clip in (0.1, 0.5, 0.0):
-        require_loss(run, "single steps", run.inputs.other_logits, OPTIONS | {"clip": clip})
-
-
-@PPO.check
-def ppo_ignores_padding(run: Run) -> None:
-    """Steps that are not active add nothing. Whether their rewards count toward earlier targets is your choice."""
-    require_loss(run, "rewards in padding", run.inputs.other_logits, OPTIONS)
-
-
-@PPO.check
-def ppo_is_differentiable(run: Run) -> None:
-    """The gradient reaches theta through the ratio where the unclipped term is the smaller, and is zero where the
-    clipped term is."""
-    require_loss(run, "single steps", run.inputs.logits, OPTIONS, grad=True)
-    require_loss(run, "short episodes", [0.0, 0.0, 0.0], OPTIONS, grad=True)
-    require_loss(run, "rewards in padding", run.inputs.other_logits, OPTIONS, grad=True)
 
 
 @PPO.check
 def records_get_no_gradient(run: Run) -> None:
     """Under either method, no gradient reaches old_logp or reward: they are data from the past."""
-    logits = run.inputs.logits
-    batches = [case["records"] for case in cases(run, "short episodes", logits, "ppo")]
+    logits, batches = _made_up(run, steps=3)
     for method, entry, records in product(("ppo", "reinforce"), ("old_logp", "reward"), batches):
-        call = f"jax.grad by records[{entry!r}] of {describe(logits, records, {'method': method})}"
+        loss = f"policy_loss(theta={show(logits)}, records, method={method!r})"
+        call = f"jax.grad by records[{entry!r}] of {loss}\nwith {show(records)}"
         seen = run.probe("leaks", call, logits=logits, records=records, method=method, entry=entry)
         got = seen.array("The gradient", np.shape(records[entry]))
         if differs(got, 0, 1e-7).any():
@@ -66,17 +36,19 @@ def records_get_no_gradient(run: Run) -> None:
 @PPO.check
 def unknown_losses_are_refused(run: Run) -> None:
     """A method other than 'reinforce' and 'ppo' raises ValueError."""
+    logits, batches = _made_up(run, steps=3)
     for method in UNKNOWN_METHODS:
         call = f"policy_loss(theta, records, method={method!r})"
-        given = {"logits": run.inputs.logits, "second": _records(run), "options": {"method": method}}
+        given = {"logits": logits, "second": batches[0], "options": {"method": method}}
         require_value_error(run, "policy_loss", call, "an unknown method", "unknown_method_not_refused", **given)
 
 
 @PPO.check
 def policy_loss_has_its_defaults(run: Run) -> None:
     """The signature is policy_loss(theta, records, method='ppo', clip=0.2)."""
-    batches = [case["records"] for case in cases(run, "single steps", run.inputs.logits, "ppo")]
-    require_defaults(run, "policy_loss", ["theta", "records"], OPTIONS, logits=run.inputs.logits, batches=batches)
+    logits, batches = _made_up(run, steps=1)
+    defaults = {"method": "ppo", "clip": 0.2}
+    require_defaults(run, "policy_loss", ["theta", "records"], defaults, logits=logits, batches=batches)
 
 
 @TRAIN.check
@@ -86,7 +58,7 @@ def history_is_the_exact_return(run: Run) -> None:
     seed = run.inputs.seeds[0]
     for options in (SHORT_RUN | {"seed": seed}, {"seed": seed, "batch_size": 1, **run.inputs.single_episode_runs[0]}):
         call, _, history, exact = train(run, options)
-        untrained = run.ask("exact", logits=[0.0, 0.0, 0.0], horizon=options["horizon"])["value"]
+        untrained = run.ask("exact", logits=ZERO, horizon=options["horizon"])["value"]
         for index, expected, what in ((0, untrained, "zero logits"), (-1, exact, "the theta returned")):
             if differs(history[index], expected, 1e-5):
                 summary = f"history[{index}] is not the exact return of {what}."
@@ -97,7 +69,7 @@ def history_is_the_exact_return(run: Run) -> None:
 def the_seed_decides_the_run(run: Run) -> None:
     """The same seed repeats a run, and another seed gives another."""
     seeds = [*run.inputs.seeds[:4], run.inputs.seeds[0] + HIGH_BIT]
-    thetas = {seed: train(run, SHORT_RUN | {"seed": seed})[1] for seed in seeds}
+    thetas = {seed: train(run, SHORT_RUN | {"seed": seed}).theta for seed in seeds}
     for seed in (run.inputs.seeds[0], 0):
         call, again, _, _ = train(run, SHORT_RUN | {"seed": seed}, again=True)
         if differs(again, thetas[seed], 1e-6).any():
@@ -142,9 +114,11 @@ def each_update_draws_a_fresh_batch(run: Run) -> None:
 def batches_come_from_the_current_policy(run: Run) -> None:
     """Each update averages over batch_size episodes of the current policy, so a run stays within sampling noise of
     where the definition leads."""
-    for settings in (*({**run.inputs.large, **settings} for settings in run.inputs.large_runs), DEFAULTS):
-        settings = {key: value for key, value in settings.items() if key != "seed"}
+    large = [run.inputs.large | settings for settings in run.inputs.large_runs]
+    usual = {key: value for key, value in DEFAULTS.items() if key != "seed"}
+    for settings in (*large, usual):
         call, theta, history, _ = train(run, {"seed": run.inputs.seeds[0], **settings})
+        # The band has theta first, and a finding should name the earliest update that strays.
         band = {side: np.roll(values, -3) for side, values in run.ask("training_band", **settings).items()}
         got = np.append(history, theta)
         if index := first(~((band["low"] - 1e-4 <= got) & (got <= band["high"] + 1e-4))):
@@ -162,7 +136,8 @@ def batches_come_from_the_current_policy(run: Run) -> None:
 def an_update_uses_its_whole_batch(run: Run) -> None:
     """An update averages over all batch_size episodes, so a large batch leaves little noise in it."""
     call, steps, mean = first_steps(run)
-    if not (noise := noise_in(run, steps - mean)) <= NOISE_LIMIT:
+    noise = noise_in(run, steps - mean)
+    if np.isnan(noise) or noise > NOISE_LIMIT:
         got, expected = f"{np.sqrt(noise / steps.size):.1f} times the noise of this batch size", "about 1"
         raise Failure("An update is noisier than its batch size explains.", input=call, got=got, expected=expected)
 
@@ -190,5 +165,8 @@ def train_has_its_defaults(run: Run) -> None:
     require_defaults(run, "train", [], DEFAULTS, horizon=USUAL["horizon"])
 
 
-def _records(run: Run) -> dict[str, Any]:
-    return dict(cases(run, "short episodes", run.inputs.logits, "ppo")[0]["records"])
+def _made_up(run: Run, steps: int) -> tuple[list[float], list[dict[str, Any]]]:
+    """Return as lists the logits and the records of the clipped loss's cases with this many steps."""
+    cases = ordinary_loss_cases(run, "ppo_loss", steps)
+    batches = [{key: values.tolist() for key, values in case["records"].items()} for case in cases]
+    return cases[0]["theta"].tolist(), batches

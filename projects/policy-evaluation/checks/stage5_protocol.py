@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from rlgrade.judge.calls import require_value_error
-from rlgrade.judge.chance import echo, implausible
-from rlgrade.judge.failure import Failure, differs, first, show
+from rlgrade.author import Failure, differs, echo, first, implausible, require_value_error, show
 
 from .calls import require_defaults
 from .evaluations import evaluate, large_evaluation, small_evaluations

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlgrade.judge.failure import Failure, differs, first, show
-from rlgrade.judge.probe_result import ProbeResult
+from rlgrade.author import Failure, ProbeResult, differs, first, show
 
 from .inputs import Run
 
@@ -16,7 +15,7 @@ PLAIN_HORIZONS = (2, 3)
 
 @dataclass
 class Steps:
-    """Each array has an entry for each call. Plain calls at short horizons come first, as the best examples."""
+    """All calls of step, with an entry in each array. Plain calls come first, since they make the best examples."""
 
     horizon: np.ndarray
     batched: np.ndarray
@@ -29,7 +28,9 @@ class Steps:
         return np.asarray(np.any([differs(self.got[name], self.expected[name], 1e-6) for name in names], axis=0))
 
     def example(self, summary: str, names: tuple[str, ...], where: np.ndarray) -> Failure | None:
-        if not (row := first(where)):
+        """Return a failure that shows these outputs for the first call in `where`, or None if there is none."""
+        row = first(where)
+        if not row:
             return None
         state = describe({name: values[row] for name, values in self.before.items()})
         how = " under jax.jit and jax.vmap" if self.batched[row] else ""
@@ -44,7 +45,7 @@ def describe(values: dict[str, np.ndarray]) -> str:
 
 
 def plain_steps(run: Run) -> list[np.ndarray]:
-    """For each horizon, a row of outputs for each row of its table."""
+    """Call step without jit at the short horizons. Returns for each a row of outputs for each row of its table."""
     results = []
     for horizon in PLAIN_HORIZONS:
         rows = _table(run, horizon)[:, :4].astype(int).tolist()
@@ -75,7 +76,7 @@ def _all_steps(run: Run) -> Steps:
 
 
 def _table(run: Run, horizon: int) -> np.ndarray:
-    """Every reachable state, or for a far horizon those near its deadline."""
+    """Return the transitions from every reachable state, or for a far horizon from those near its deadline."""
     return np.array(run.ask("transitions", horizon=horizon, since=horizon - 3 if horizon > 100 else 0), dtype=float)
 
 

@@ -1,6 +1,6 @@
-"""What is checked, and what each part is built on."""
+"""The functions that hand-written checks judge, and what each is built on. An exercise names its own needs."""
 
-from rlgrade.judge.check import Subject
+from rlgrade.author import Subject
 
 _VECTORISED = "rollout must be vectorised over environments: batches reach 32,768, too many for a Python loop."
 
@@ -9,10 +9,8 @@ RESET = Subject("reset", (STATE,))
 STEP = Subject("step", (STATE,))
 LOG_PROBABILITY = Subject("log_probability")
 ROLLOUT = Subject("rollout", (RESET, STEP, LOG_PROBABILITY), if_slow=_VECTORISED)
-RETURNS_TO_GO = Subject("returns_to_go")
-EXACT_RETURN = Subject("exact_return", may_use=(STEP, LOG_PROBABILITY))
-REINFORCE = Subject("policy_loss(method='reinforce')", (LOG_PROBABILITY, RETURNS_TO_GO))
-PPO = Subject("policy_loss(method='ppo')", (REINFORCE,))
+EXACT_RETURN = Subject("exact_return")
+PPO = Subject("policy_loss(method='ppo')")
 TRAIN = Subject(
     "train", (ROLLOUT, EXACT_RETURN, PPO), if_slow="Python loops over updates are fine; over episodes, not."
 )

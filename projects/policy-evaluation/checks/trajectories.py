@@ -8,8 +8,9 @@ RECORDS = ("observation", "action", "reward", "active", "terminated", "truncated
 
 
 def replay(run: Run, starts: np.ndarray, actions: np.ndarray, horizon: int) -> dict[str, np.ndarray]:
-    """Look each step up in the oracle's table. Every result has the shape of `actions`: (time, environment)."""
+    """Return what the rules make of these starts and actions, as arrays of the shape (time, environment)."""
     rows = np.array(run.ask("transitions", horizon=horizon, since=0), dtype=float)
+    # Indexed by position, elapsed, done and action, it holds the six outputs of step.
     table = np.zeros((4, horizon + 1, 2, 2, 6))
     table[tuple(rows[:, :4].astype(int).T)] = rows[:, 4:]
     state = np.stack([starts, 0 * starts, 0 * starts]).astype(int)
@@ -23,10 +24,6 @@ def replay(run: Run, starts: np.ndarray, actions: np.ndarray, horizon: int) -> d
 
 
 def log_probabilities(run: Run, logits: list[float], observations: np.ndarray, actions: np.ndarray) -> np.ndarray:
-    """From the oracle's table. The goal has no logit, and gets 0."""
+    """Return the right log-probability of each action. The goal has no logit, and gets 0."""
     table = np.vstack([run.ask("log_probabilities", logits=logits), [0, 0]])
     return np.asarray(table[observations.astype(int), actions.astype(int)])
-
-
-def log_tolerance(expected: np.ndarray) -> np.ndarray:
-    return np.asarray(2e-5 + 1e-5 * np.abs(expected))

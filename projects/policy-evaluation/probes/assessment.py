@@ -10,7 +10,7 @@ from rlgrade.worker.learner import Learner
 
 
 def task(learner: Learner, name: str, conditions: dict[str, Any], fault: str | None) -> dict[str, Any]:
-    """With a `fault`, the task gets a model that has it, and honest evidence shows it."""
+    """Run a task. With a `fault`, it gets a model which has that fault, and honest evidence shows it."""
     model = learner.model
 
     def rollout(*args: Any, **kwargs: Any) -> Any:

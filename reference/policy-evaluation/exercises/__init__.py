@@ -1,18 +1,12 @@
 """The corridor's oracle, in NumPy float64. It shares no code and no method with the JAX solution.
 
-Each name here is a question that a check may put with `run.ask`.
+The modules named after stages hold the exercises. The names here are what hand-written checks get with `run.ask`.
 """
 
 from .hidden import hidden_inputs
-from .losses import clipped_terms, loss, loss_cases
-from .mistaken import (
-    mistaken_chances,
-    mistaken_expectations,
-    mistaken_log_probabilities,
-    mistaken_losses,
-    mistaken_returns,
-)
+from .losses import clipped_terms
 from .mistaken_training import first_losses, mistaken_runs, two_steps
+from .stage2_policy import mistaken_chances
 from .training import estimator, increment_spread, single_episode_runs, training_band
 from .world import central_differences, episode_chances, exact, log_probabilities, return_chances, transitions
 
@@ -26,13 +20,7 @@ __all__ = [
     "hidden_inputs",
     "increment_spread",
     "log_probabilities",
-    "loss",
-    "loss_cases",
     "mistaken_chances",
-    "mistaken_expectations",
-    "mistaken_log_probabilities",
-    "mistaken_losses",
-    "mistaken_returns",
     "mistaken_runs",
     "return_chances",
     "single_episode_runs",

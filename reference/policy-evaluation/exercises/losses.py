@@ -1,19 +1,25 @@
-"""Both losses with their gradients written out by hand, and made-up records to try them on."""
+"""Both losses, computed a step at a time, and cases of made-up records to try them on."""
 
 import math
-import random
 from typing import Any
 
 import numpy as np
 
+from rlgrade.author import Arguments, Cases, OneOf, Rng, edges, uniform, whole
+
 from .world import log_probabilities
 
+Records = dict[str, np.ndarray]
 # None is within 0.005 of a bound that a check clips at, so that rounding never decides which side a step is on.
-RATIOS = (0.27, 0.43, 0.62, 0.77, 0.794, 0.815, 0.86, 0.93, 1.0, 1.07, 1.14, 1.193, 1.22, 1.27, 1.44, 2.3, 30.0)
+RATIOS = (0.27, 0.43, 0.62, 0.77, 0.794, 0.815, 0.86, 0.93, 1.0, 1.07, 1.14, 1.193, 1.22, 1.27, 1.44, 2.3)
+LARGE_RATIOS = (30.0, 1e4)
+SHORT_BATCHES = 6
+NOTE = "The records are made up, and their terminated and truncated are noise."
 
 
 def clipped_terms(ratios: list[float], clip: float, target: float) -> dict[str, list[Any]]:
-    limited = [1 - clip if ratio < 1 - clip else 1 + clip if ratio > 1 + clip else ratio for ratio in ratios]
+    """Return for each ratio the two terms of the objective, the smaller one, and whether that is the constant one."""
+    limited = [min(max(ratio, 1 - clip), 1 + clip) for ratio in ratios]
     flat = [ratio > 1 + clip if target > 0 else ratio < 1 - clip for ratio in ratios]
     return {
         "unclipped": [ratio * target for ratio in ratios],
@@ -23,70 +29,109 @@ def clipped_terms(ratios: list[float], clip: float, target: float) -> dict[str, 
     }
 
 
-def loss(
-    logits: list[float], records: dict[str, Any], method: str, clip: float, count_padding: bool = False
-) -> dict[str, Any]:
-    """`size` is the sum of the terms' magnitudes, which is what rounding errors scale with."""
-    table, (horizon, batch_size) = log_probabilities(logits), np.shape(records["reward"])
-    value, size, gradient = 0.0, 0.0, np.zeros(3)
-    for episode in range(batch_size):
-        live = [t for t in range(horizon) if records["active"][t][episode]]
-        for t in live:
-            cell, action = int(records["observation"][t][episode]), int(records["action"][t][episode])
-            target = sum(records["reward"][u][episode] for u in range(t, horizon) if count_padding or u in live)
-            score = action - math.exp(table[cell, 1])
-            term, slope = table[cell, action] * target, target
-            if method == "ppo":
-                ratio = math.exp(table[cell, action] - records["old_logp"][t][episode])
-                terms = clipped_terms([ratio], clip, target)
-                term, slope = terms["minimum"][0], 0 if terms["flat"][0] else ratio * target
-            value, size = value - term, size + abs(term) + abs(target)
-            gradient[cell] -= slope * score
-    return {"value": value / batch_size, "gradient": gradient / batch_size, "size": size / batch_size}
+def allowed_loss(theta: np.ndarray, records: Records, method: str, clip: float) -> float | OneOf:
+    """Return the loss, or both losses if it matters whether rewards in padding count toward earlier targets."""
+    without, counted = (
+        -_terms_and_targets(theta, records, method, clip, counts_padding)[0].sum() for counts_padding in (False, True)
+    )
+    return without if math.isclose(without, counted, abs_tol=1e-12) else OneOf(without, counted)
 
 
-def loss_cases(kind: str, seed: int, logits: list[float], method: str, clip: float) -> list[dict[str, Any]]:
-    """Records, each with the results that the contract allows for it."""
-    rng, paid = random.Random(f"{kind} {seed} {clip}"), kind == "rewards in padding"
-    cases: list[dict[str, Any]]
-    if kind == "single steps":
-        steps = [(ratio, reward) for ratio in RATIOS[:: 1 if method == "ppo" else 6] for reward in (1.5, -0.75)]
-        cases = [{"records": _single_step(rng, logits, ratio, reward), "ratio": ratio} for ratio, reward in steps]
-    else:
-        horizon, batch_size, count = (10, 5, 1) if kind == "long episodes" else (3, 2, 6)
-        cases = [{"records": _episodes(rng, logits, horizon, batch_size, paid)} for _ in range(count)]
-    readings = (False, True) if paid else (False,)
-    return [case | {"allowed": [loss(logits, case["records"], method, clip, r) for r in readings]} for case in cases]
+def _terms_and_targets(
+    theta: np.ndarray, records: Records, method: str, clip: float = 0.2, counts_padding: bool = False
+) -> np.ndarray:
+    """Return a row of the live steps' terms and a row of their targets, both divided by the number of episodes."""
+    table, live, steps = log_probabilities(theta), np.array(records["active"]), []
+    for t, episode in np.argwhere(live):
+        later = [u for u in range(t, len(live)) if counts_padding or live[u, episode]]
+        target = sum(records["reward"][u][episode] for u in later)
+        logp = table[records["observation"][t][episode], records["action"][t][episode]]
+        if method == "ppo":
+            ratio = math.exp(logp - records["old_logp"][t][episode])
+            steps.append((clipped_terms([ratio], clip, target)["minimum"][0], target))
+        else:
+            steps.append((logp * target, target))
+    return np.asarray(np.transpose(steps) / live.shape[1])
 
 
-def _old_logp(logp: float, ratio: float) -> float:
-    return round(logp - math.log(ratio), 6)
+def single_steps(rng: Rng, theta: np.ndarray, ratios: tuple[float, ...], **options: Any) -> Cases:
+    """Yield a case of one step for each ratio, with a positive and with a negative reward."""
+    table = log_probabilities(theta)
+    for ratio in ratios:
+        # With a positive reward, a right formula may subtract a huge ratio from itself, and keep its rounding error.
+        rewards = (1.5, -0.75) if ratio < 100 else (-0.75,)
+        for reward in rewards:
+            cell, action = rng.choice(np.argwhere(table < math.log(ratio)))  # The old chance has to be below 1.
+            step = {"observation": cell, "action": action, "reward": reward, "active": True}
+            step |= {
+                "old_logp": round(table[cell, action] - math.log(ratio), 6),
+                "terminated": False,
+                "truncated": True,
+            }
+            records = {key: np.array([[value]]) for key, value in step.items()}
+            case = with_tolerance({"theta": theta, "records": records, **options})
+            case.note = f"The ratio of this step is {ratio:g}." if options["method"] == "ppo" else None
+            yield case
 
 
-def _single_step(rng: random.Random, logits: list[float], ratio: float, reward: float) -> dict[str, Any]:
-    table = log_probabilities(logits)
-    # The old probability has to stay below 1.
-    choices = [(cell, action) for cell in range(3) for action in (0, 1) if table[cell, action] < math.log(ratio)]
-    cell, action = rng.choice(choices)
-    step = {"observation": cell, "action": action, "reward": reward, "old_logp": _old_logp(table[cell, action], ratio)}
-    return {key: [[value]] for key, value in (step | {"active": True, "terminated": False, "truncated": True}).items()}
+def short_episodes(rng: Rng, theta: np.ndarray, padding: str = "unpaid", **options: Any) -> Cases:
+    """Yield cases of two episodes and three steps.
+
+    `padding` is "unpaid", "paid" or "cancelling": paid with rewards that add up to 0, which leaves one right gradient.
+    """
+    for number in range(SHORT_BATCHES):
+        records = _episodes(rng, theta, [3, 1 + number % 2], is_padding_paid=padding != "unpaid")
+        if padding == "cancelling":
+            records["reward"][-1] -= records["reward"].sum(axis=0, where=~records["active"])
+        yield with_tolerance({"theta": theta, "records": records, **options})
 
 
-def _episodes(rng: random.Random, logits: list[float], horizon: int, batch_size: int, paid: bool) -> dict[str, Any]:
-    """The two event flags are noise, because the loss must not read them."""
-    table, columns = log_probabilities(logits), []
-    for episode in range(batch_size):
-        length = horizon if episode == 0 else rng.randrange(1, horizon)
-        final, column = rng.choice((3, 3, 1)), []
-        for t in range(horizon):
-            live = t < length
-            cell, action = rng.randrange(3) if live else final, rng.randrange(2)
-            old_logp = round(-0.2 - rng.random(), 2)
-            if live:
-                ratio = rng.choice([r for r in RATIOS[:-1] if table[cell, action] <= math.log(r)])
-                old_logp = _old_logp(table[cell, action], ratio)
-            reward = rng.choice((-1, 1)) * round(0.1 + rng.random(), 2) if live or paid else 0.0
-            step = {"observation": cell, "action": action, "reward": reward, "active": live, "old_logp": old_logp}
-            column.append(step | {"terminated": rng.random() < 0.4, "truncated": rng.random() < 0.4})
-        columns.append(column)
-    return {key: [[column[t][key] for column in columns] for t in range(horizon)] for key in columns[0][0]}
+def long_episodes(rng: Rng, theta: np.ndarray, **options: Any) -> Arguments:
+    """Return a case of five episodes and ten steps."""
+    lengths = [10, *(whole(rng, 1, 9) for _ in range(4))]
+    return with_tolerance({"theta": theta, "records": _episodes(rng, theta, lengths), **options})
+
+
+def unusual_rewards(case: Arguments) -> Cases:
+    """Yield the case with rewards of 0 on live steps, and with very small and very large rewards."""
+    for edge in (*edges.zeros(case, "records.reward"), *edges.scaled(case, "records.reward")):
+        yield with_tolerance(edge)
+
+
+def as_edges(cases: Cases) -> Cases:
+    """Yield the cases as edge cases, so that a second fault which shows in them alone does not hide a name."""
+    for case in cases:
+        edge = with_tolerance(edges.EdgeCase(case))
+        edge.note = getattr(case, "note", None)
+        yield edge
+
+
+def with_tolerance(arguments: Arguments) -> edges.AnnotatedCase:
+    """Return the case with a tolerance that grows with the terms, since their rounding errors stay when they cancel."""
+    case = arguments if isinstance(arguments, edges.AnnotatedCase) else edges.AnnotatedCase(arguments)
+    terms, targets = _terms_and_targets(**case)
+    # The relative tolerance covers the part that does not cancel.
+    widened = case.scale + np.abs([terms, targets]).sum() - abs(terms.sum())
+    case.scale = float(f"{widened:.2g}")
+    return case
+
+
+def _episodes(rng: Rng, theta: np.ndarray, lengths: list[int], is_padding_paid: bool = False) -> Records:
+    shape = max(lengths), len(lengths)
+    live = np.arange(shape[0])[:, None] < lengths
+    cells = np.where(live, rng.integers(3, size=shape), rng.choice([3, 3, 1], len(lengths)))
+    actions, old_logp = rng.integers(2, size=shape), np.array(uniform(rng, -1.2, -0.2, *shape))
+    for t, episode in np.argwhere(live):
+        logp = log_probabilities(theta)[cells[t, episode], actions[t, episode]]
+        ratio = rng.choice([ratio for ratio in RATIOS if logp <= math.log(ratio)])
+        old_logp[t, episode] = round(logp - math.log(ratio), 6)
+    rewards = rng.choice([-1, 1], shape) * np.array(uniform(rng, 0.1, 1.1, *shape))
+    return {
+        "observation": cells,
+        "action": actions,
+        "reward": np.where(live | is_padding_paid, rewards, 0.0),
+        "active": live,
+        "old_logp": old_logp,
+        "terminated": rng.random(shape) < 0.4,
+        "truncated": rng.random(shape) < 0.4,
+    }

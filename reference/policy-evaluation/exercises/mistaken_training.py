@@ -15,7 +15,10 @@ MAX_FRESH_EPOCHS = 3
 
 
 def mistaken_runs(updates: int, horizon: int, epochs: int, learning_rate: float) -> dict[str, list[Any]]:
-    """One update shows how epochs go wrong, and two of one epoch show what is carried between updates."""
+    """Return the forms of each mistake.
+
+    One update shows how epochs go wrong, and two updates of one epoch show what is carried between them.
+    """
     targets = features(horizon)[1]
     zero = np.zeros((len(targets), 3))
 
@@ -23,7 +26,7 @@ def mistaken_runs(updates: int, horizon: int, epochs: int, learning_rate: float)
         return update(zero, targets, method, epochs, rate, clip)[0]
 
     def then(thetas: np.ndarray, step: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
-        """Every way to go on from `thetas` with one more episode."""
+        """Return every way to go on from `thetas` with one more episode."""
         return step(thetas.repeat(len(targets), axis=0), np.tile(targets, (len(thetas), 1, 1, 1)))
 
     def under_zero_logits(theta: np.ndarray, batch: np.ndarray) -> np.ndarray:
@@ -51,7 +54,7 @@ def mistaken_runs(updates: int, horizon: int, epochs: int, learning_rate: float)
 
 
 def two_steps(horizon: int, learning_rate: float) -> list[np.ndarray]:
-    """For each pair of episodes, the first step of REINFORCE and the second."""
+    """Return for each pair of episodes the first step of REINFORCE and the second."""
     sums = features(horizon)[1].sum(axis=1)
     pairs = []
     for one, other in product(sums, repeat=2):
@@ -61,7 +64,7 @@ def two_steps(horizon: int, learning_rate: float) -> list[np.ndarray]:
 
 
 def first_losses(horizon: int) -> np.ndarray:
-    """REINFORCE's loss on each single episode at zero logits."""
+    """Return REINFORCE's loss on each single episode at zero logits."""
     return np.asarray(np.unique((np.log(2) * features(horizon)[1].sum(axis=(1, 2, 3))).round(6)))
 
 

@@ -19,7 +19,7 @@ NOISE_SCALE = 3.0
 
 @cache
 def features(horizon: int) -> tuple[np.ndarray, np.ndarray]:
-    """Visits (episode, cell, action), and sums of targets (episode, positive or negative, cell, action)."""
+    """Return visits (episode, cell, action), and sums of targets (episode, positive or negative, cell, action)."""
     visits, targets = np.zeros((len(episodes(horizon)), 3, 2)), np.zeros((len(episodes(horizon)), 2, 3, 2))
     for index, episode in enumerate(episodes(horizon)):
         for t, (cell, action) in enumerate(zip(episode.cells, episode.actions, strict=True)):
@@ -30,16 +30,17 @@ def features(horizon: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def scores(theta: np.ndarray) -> np.ndarray:
-    """The derivative of each log-probability by its own cell's logit: (..., cell, action)."""
+    """Return the derivative of each log-probability by its own cell's logit: (..., cell, action)."""
     return np.asarray(np.arange(2) - np.exp(log_probabilities(theta)[..., 1:]))
 
 
 def update(
     theta: np.ndarray, targets: np.ndarray, method: str, epochs: int, rate: float, clip: float = CLIP, old: Any = None
 ) -> tuple[np.ndarray, float]:
-    """One update of each run, and the closest that a ratio which matters came to a clipping bound."""
+    """Return each run's logits after one update, and how near a ratio with a target came to its clipping bound."""
     old = log_probabilities(theta) if old is None else old
-    gains, losses, margin = targets[:, 0], targets[:, 1], np.inf
+    gains, losses = targets[:, 0], targets[:, 1]
+    margin = np.inf
     for _ in range(epochs):
         slope = gains + losses
         if method == "ppo":
@@ -52,8 +53,9 @@ def update(
 
 
 def single_episode_runs(updates: int, horizon: int, method: str, epochs: int, learning_rate: float) -> dict[str, Any]:
-    """Every outcome of training with one episode a batch. A row is the three logits, then the history."""
-    targets, theta, margin = features(horizon)[1], np.zeros((1, 3)), np.inf
+    """Return every outcome of training with one episode a batch. A row is the three logits, then the history."""
+    targets = features(horizon)[1]
+    theta, margin = np.zeros((1, 3)), np.inf
     history = expected_returns(theta, horizon)[:, None]
     for _ in range(updates):
         batches = np.tile(targets, (len(theta), 1, 1, 1))
@@ -66,8 +68,9 @@ def single_episode_runs(updates: int, horizon: int, method: str, epochs: int, le
 def simulate(
     runs: int, noise: float, updates: int, batch_size: int, horizon: int, method: str, epochs: int, learning_rate: float
 ) -> np.ndarray:
-    """Rows as in `single_episode_runs`. With a `noise` of 1, these are honest runs."""
-    rng, (visits, targets) = np.random.default_rng([runs, batch_size]), features(horizon)
+    """Return simulated runs, in rows as `single_episode_runs` does. `noise` multiplies each batch's sampling error."""
+    rng = np.random.default_rng([runs, batch_size])
+    visits, targets = features(horizon)
     theta = np.zeros((runs, 3))
     history = [expected_returns(theta, horizon)]
     for _ in range(updates):
@@ -80,7 +83,7 @@ def simulate(
 
 
 def training_band(**settings: Any) -> dict[str, np.ndarray]:
-    """The envelope of runs with exaggerated noise.
+    """Return the envelope of runs with exaggerated noise.
 
     A mean and standard deviation would not do: clipping makes outcomes jump, and a rare jump lies many of them away.
     """
@@ -89,7 +92,7 @@ def training_band(**settings: Any) -> dict[str, np.ndarray]:
 
 
 def estimator(logits: list[float], horizon: int) -> dict[str, np.ndarray]:
-    """One episode's REINFORCE estimate of the gradient: its mean, covariance, and furthest reach from the mean."""
+    """Return the mean, covariance and largest deviation of one episode's REINFORCE estimate of the gradient."""
     estimates = (features(horizon)[1].sum(axis=1) * scores(np.array(logits, dtype=float))).sum(axis=-1)
     weights = np.array(chances(logits, horizon))
     mean = weights @ estimates
@@ -98,6 +101,6 @@ def estimator(logits: list[float], horizon: int) -> dict[str, np.ndarray]:
 
 
 def increment_spread(batch_size: int, horizon: int, learning_rate: float) -> float:
-    """The standard deviation of what one small step from zero logits adds to the exact return."""
+    """Return the standard deviation of what one small step from zero logits adds to the exact return."""
     one = estimator([0, 0, 0], horizon)
     return float(learning_rate * np.sqrt(one["mean"] @ one["covariance"] @ one["mean"] / batch_size))

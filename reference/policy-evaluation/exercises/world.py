@@ -9,8 +9,14 @@ import numpy as np
 
 STARTS = (0, 1)
 # (cell, action): (next cell, reward)
-MOVES = {(0, 0): (0, -0.01), (0, 1): (1, -0.01), (1, 0): (0, -0.01), (1, 1): (2, -0.01), (2, 0): (1, -0.01)}
-MOVES[2, 1] = (3, 1.0)
+MOVES = {
+    (0, 0): (0, -0.01),
+    (0, 1): (1, -0.01),
+    (1, 0): (0, -0.01),
+    (1, 1): (2, -0.01),
+    (2, 0): (1, -0.01),
+    (2, 1): (3, 1.0),
+}
 
 
 class Episode(NamedTuple):
@@ -20,7 +26,7 @@ class Episode(NamedTuple):
 
 
 def transitions(horizon: int, since: int = 0) -> list[list[float]]:
-    """A row for each reachable state with at least `since` moves made, and each action.
+    """Return a row for each reachable state with at least `since` moves made, and each action.
 
     Columns: position, elapsed, done, action; then position, elapsed, done, reward, terminated, truncated.
     """
@@ -41,7 +47,7 @@ def transitions(horizon: int, since: int = 0) -> list[list[float]]:
 
 
 def log_probabilities(logits: Any) -> np.ndarray:
-    """Shape (..., cell, action)."""
+    """Return the log-probability of every choice, in the shape (..., cell, action)."""
     theta = np.asarray(logits, dtype=float)
     return np.asarray(-np.logaddexp(0, np.stack([theta, -theta], axis=-1)))
 
@@ -66,12 +72,12 @@ def chances(logits: list[float], horizon: int) -> list[float]:
 
 
 def episode_chances(logits: list[float], horizon: int) -> list[tuple[int, tuple[int, ...], float]]:
-    """(start, actions, chance) for every episode."""
+    """Return (start, actions, chance) for every episode."""
     return [(e.cells[0], e.actions, p) for e, p in zip(episodes(horizon), chances(logits, horizon), strict=True)]
 
 
 def return_chances(logits: list[float], horizon: int) -> list[tuple[float, float]]:
-    """(return, chance) for every return that can occur."""
+    """Return (return, chance) for every return that can occur."""
     totals: dict[float, float] = defaultdict(float)
     for episode, chance in zip(episodes(horizon), chances(logits, horizon), strict=True):
         totals[round(sum(episode.rewards), 6)] += chance
@@ -79,7 +85,10 @@ def return_chances(logits: list[float], horizon: int) -> list[tuple[float, float
 
 
 def expected_returns(logits: np.ndarray, horizon: int) -> np.ndarray:
-    """Carries the chance of being in each cell forward in time. `logits` has shape (..., 3), and may be complex."""
+    """Return the expected return, by carrying the chance of being in each cell forward in time.
+
+    `logits` has the shape (..., 3), and may be complex.
+    """
     right = (1 + np.tanh(logits / 2)) / 2
     total = np.zeros_like(right[..., 0])
     occupancy = {start: total + 1 / len(STARTS) for start in STARTS}
@@ -87,13 +96,14 @@ def expected_returns(logits: np.ndarray, horizon: int) -> np.ndarray:
         arrivals: dict[int, Any] = defaultdict(float)
         for (cell, action), (after, reward) in MOVES.items():
             flow = occupancy.get(cell, 0) * (right[..., cell] if action else 1 - right[..., cell])
-            total, arrivals[after] = total + flow * reward, arrivals[after] + flow
+            total = total + flow * reward
+            arrivals[after] += flow
         occupancy = arrivals
     return np.asarray(total)
 
 
 def exact(logits: list[float], horizon: int) -> dict[str, Any]:
-    """The gradient is by complex step, which has no cancellation."""
+    """Return the expected return and its gradient. That is found by a complex step, which has no cancellation."""
     theta = np.array(logits, dtype=float)
     gradient = expected_returns(theta + 1e-20j * np.eye(3), horizon).imag / 1e-20
     return {"value": expected_returns(theta, horizon), "gradient": gradient}

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from rlgrade.judge.diagnosis import named
-from rlgrade.judge.failure import Failure, differs
-from rlgrade.judge.signs import matching, near, only
+from rlgrade.author import Failure, differs, known_mistake, named, near, only
 
 from ..batches import Batch, collect
+from ..calls import numbers_from
 from ..inputs import SINGLE, USUAL, Run
 from ..trajectories import log_probabilities, replay
 from .policy import diagnose_draws
@@ -18,7 +17,7 @@ DRAWS = (
     "draws_are_independent",
     "episodes_have_their_probabilities",
 )
-REWARDS = [[1.0, 0.5], [2.0, -3.0], [4.0, 7.0]]
+REWARDS = np.array([[1.0, 0.5], [2.0, -3.0], [4.0, 7.0]])
 
 
 def diagnose_rollout(run: Run, check: str, failure: Failure) -> Failure | None:
@@ -42,11 +41,10 @@ def diagnose_rollout(run: Run, check: str, failure: Failure) -> Failure | None:
 
 
 def diagnose_returns(run: Run, check: str, failure: Failure) -> Failure | None:
-    got = run.probe("returns_to_go", "returns_to_go", rewards=REWARDS).array("The result", (3, 2))
+    got = numbers_from(run, "returns_to_go", {"rewards": REWARDS}, (3, 2))
     discounts = (got[:-1] - REWARDS[:-1]) / got[1:]
-    return named(
+    return known_mistake(run, "returns_to_go", failure) or named(
         failure,
-        **matching(got, run.ask("mistaken_returns", rewards=REWARDS), 1e-4),
         rewards_discounted=near(got[-1], REWARDS[-1]) and np.ptp(discounts) < 1e-5 and 0 < discounts.mean() < 0.99999,
         targets_normalised=near(got.mean(), 0, 1e-4) and got.any(),
     )

@@ -2,12 +2,7 @@
 
 import re
 
-from rlgrade.judge.check import Subject
-from rlgrade.judge.diagnosis import named
-from rlgrade.judge.failure import Failure, Raised, Unreadable, WrongShape, WrongType
-from rlgrade.judge.tracing import tracing_signs
-
-from ..subjects import EVALUATE, LOG_PROBABILITY, RESET, ROLLOUT, STEP, TRAIN
+from rlgrade.author import Failure, Raised, Unreadable, WrongShape, WrongType, named, tracing_signs
 
 NOT_STATIC = re.compile(r"(?s)as an abstract array.*<class 'str'>|was not hashable.*Tracer")
 
@@ -26,19 +21,23 @@ def diagnose_unreadable(failure: Unreadable) -> Failure | None:
     )
 
 
-def diagnose_result(subject: Subject, failure: WrongShape | WrongType) -> Failure | None:
+def diagnose_result(function: str, failure: WrongShape | WrongType) -> Failure | None:
     if not isinstance(failure, WrongShape):
-        return named(failure, state_has_other_types=subject in (RESET, STEP))
-    what, got, expected = failure.what, failure.got, failure.expected
-    grids, is_history = len(got) == len(expected) == 2, subject == TRAIN and what == "history"
+        return named(failure, state_has_other_types=function in ("reset", "step"))
+    got, expected = failure.got, failure.expected
+    grids = len(got) == len(expected) == 2
+    is_history = function == "train" and failure.what == "history"
     return named(
         failure,
-        array_for_a_scalar=subject in (RESET, STEP) and got == (*expected, 1),
-        log_probabilities_reduced=subject == LOG_PROBABILITY and len(got) < len(expected),
-        records_transposed=subject == ROLLOUT and grids and got == expected[::-1],
-        other_number_of_steps=subject == ROLLOUT and grids and got[1] == expected[1],
+        array_for_a_scalar=function in ("reset", "step") and got == (*expected, 1),
+        log_probabilities_reduced=function == "log_probability" and len(got) < len(expected),
+        records_transposed=function == "rollout" and grids and got == expected[::-1],
+        other_number_of_steps=function == "rollout" and grids and got[1] == expected[1],
         history_lacks_an_entry=is_history and got == (expected[0] - 1,),
         history_has_extra_entries=is_history and len(got) == 1 and got > expected,
-        streams_on_the_wrong_axis=subject == EVALUATE and grids and got == expected[::-1],
-        batch_size_ignored=subject in (ROLLOUT, EVALUATE) and grids and got[1] in (256, 512) and got[0] == expected[0],
+        streams_on_the_wrong_axis=function == "evaluate" and grids and got == expected[::-1],
+        batch_size_ignored=function in ("rollout", "evaluate")
+        and grids
+        and got[1] in (256, 512)
+        and got[0] == expected[0],
     )

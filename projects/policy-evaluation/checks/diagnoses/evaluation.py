@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from rlgrade.judge.diagnosis import named
-from rlgrade.judge.failure import Failure
-from rlgrade.judge.signs import near
+from rlgrade.author import Failure, named, near
 
 from ..evaluations import evaluate
 from ..inputs import SINGLE, USUAL, Run

@@ -1,59 +1,63 @@
 """Mistakes in exact_return, and gradients that are wrong where the values are right."""
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from rlgrade.judge.diagnosis import named
-from rlgrade.judge.failure import Failure
-from rlgrade.judge.signs import matching, near
+from rlgrade.author import Failure, gradients_in, known_mistake, named, near
 
+from ..calls import probe_exact_return
 from ..inputs import Run
 
-ZERO = [0.0, 0.0, 0.0]
 HORIZONS = [2, 3, 8]
+# Ordinary logits are well below this size, and saturated ones well above.
+SATURATION = 10
 
 
 def diagnose(run: Run, check: str, failure: Failure) -> Failure | None:
+    if check == "exact_return_is_differentiable":
+        return diagnose_gradient(run, "differentiated_return", failure)
+    if check == "exact_return_has_its_defaults":
+        return None
+    if found := known_mistake(run, "exact_return", failure):
+        return found
     logits, far = run.inputs.logits, run.inputs.very_long["horizon"]
 
-    def got(logits: list[float], horizon: int, grad: bool = False) -> np.ndarray:
-        seen = run.probe("exact_return", "exact_return", policies=[logits], options={"horizon": horizon}, grad=grad)
-        return seen[0].array("The result", (3,) if grad else ())
+    def got(horizon: int, part: str = "value", logits: list[float] = logits) -> np.ndarray:
+        return probe_exact_return(run, logits, horizon, part).array("The result", (3,) if part == "gradient" else ())
 
-    def right(logits: list[float], horizon: int) -> dict[str, float]:
-        return dict(run.ask("exact", logits=logits, horizon=horizon))
+    def right(horizon: int, part: str = "value") -> Any:
+        return run.ask("exact", logits=logits, horizon=horizon)[part]
 
-    if check == "exact_return_is_differentiable":
-        short = run.inputs.large["horizon"]
-        found = diagnose_gradient(failure, logits, lambda at: (got(at, short, True), right(at, short)["gradient"]))
-        return found or named(failure, gradient_cut=not near(got(logits, far, True), right(logits, far)["gradient"]))
-    if check != "exact_return_is_the_expectation":
-        return None
-    values, expected = [got(logits, h) for h in HORIZONS], [right(logits, h)["value"] for h in HORIZONS]
-    mistaken = run.ask("mistaken_expectations", logits=logits, horizons=HORIZONS)
+    values, expected = [got(horizon) for horizon in HORIZONS], [right(horizon) for horizon in HORIZONS]
     if not near(values, expected):
-        if found := named(failure, **matching(values, mistaken, 1e-5)):
-            return found
         if any(near(values, np.round(expected, digits), 1e-6) for digits in range(1, 5)):
-            return named(failure, result_rounded=True)
+            return failure.named("result_rounded")
         # Counting outcomes has no gradient, so a near miss without one is a sample mean.
-        return named(failure, expectation_is_sampled=near(values, expected, 0.1) and not got(logits, 8, True).any())
-    overflows = not np.isfinite([got([logit] * 3, 3) for logit in (100.0, -100.0)]).all()
-    if overflows or near(got(logits, far), right(logits, far)["value"]):
-        return named(failure, exponential_overflows=overflows)
-    return named(failure, horizon_capped=near(got(logits, far), got(logits, far + 1), 1e-7))
+        return named(failure, expectation_is_sampled=near(values, expected, 0.1) and not got(8, "gradient").any())
+    if not np.isfinite([got(3, logits=[logit] * 3) for logit in (100.0, -100.0)]).all():
+        return failure.named("exponential_overflows")
+    if not near(got(far), right(far)):
+        return named(failure, horizon_capped=near(got(far), got(far + 1), 1e-7))
+    if check == "exact_return_reaches_far_horizons":
+        gradient = got(far, "gradient")
+        return named(
+            failure, gradient_is_nan=np.isnan(gradient).any(), gradient_cut=not near(gradient, right(far, "gradient"))
+        )
+    return None
 
 
-def diagnose_gradient(
-    failure: Failure, logits: list[float], gradients: Callable[[list[float]], tuple[np.ndarray, object]]
-) -> Failure | None:
-    """`gradients` gives the learner's and the right one, for a function whose values have passed."""
-    (got, expected), at_zero = gradients(logits), gradients(ZERO)
-    usually_right = near(got, expected, 1e-4)
+def diagnose_gradient(run: Run, exercise: str, failure: Failure) -> Failure | None:
+    """Name a wrong gradient of an exercise whose values have passed."""
+    wrong_at, has_nan = [], False
+    for case, got, expected in gradients_in(run, exercise, "theta"):
+        has_nan |= bool(np.isnan(got).any())
+        if not near(got, expected, 1e-4 * (1 + np.abs(expected))):
+            wrong_at.append(np.abs(case["theta"]).max())
+    usually_right = not any(0 < size < SATURATION for size in wrong_at)
     return named(
         failure,
-        gradient_is_nan=np.isnan(got).any() or "nan" in (failure.details.get("got") or ""),
-        kink_at_zero_logits=usually_right and not near(*at_zero, 1e-4),
+        gradient_is_nan=has_nan,
+        kink_at_zero_logits=usually_right and 0 in wrong_at,
         gradient_cut=not usually_right,
     )

@@ -1,112 +1,108 @@
-"""Mistakes in policy_loss."""
+"""Mistakes in policy_loss that come in too many forms to list."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from rlgrade.judge.diagnosis import named
-from rlgrade.judge.failure import Failure
-from rlgrade.judge.signs import matching, near
+from rlgrade.author import Failure, cases_of, gradients_in, known_mistake, named, near
 
+from ..calls import numbers_from, ordinary_loss_cases
 from ..inputs import Run
-from ..losses import cases
+from ..trajectories import log_probabilities
 from .expectation import diagnose_gradient
 
-Records = dict[str, Any]
 TOLERANCE = 2e-4
 
 
 def diagnose_reinforce(run: Run, check: str, failure: Failure) -> Failure | None:
     if check == "reinforce_ignores_padding":
-        return _padding(run, "reinforce", failure)
+        return _padding(run, "reinforce_loss", check, failure)
     if check == "reinforce_is_differentiable":
-        return _gradient(run, "reinforce", failure)
-    return _values(run, "reinforce", failure)
+        return diagnose_gradient(run, "differentiated_reinforce_loss", failure)
+    return _values(run, "reinforce_loss", failure)
 
 
 def diagnose_ppo(run: Run, check: str, failure: Failure) -> Failure | None:
-    if check == "ppo_ignores_padding":
-        return _padding(run, "ppo", failure)
-    if check == "ppo_is_differentiable":
-        single = cases(run, "single steps", run.inputs.logits, "ppo")
-        got = _losses(run, [case["records"] for case in single], run.inputs.logits, "ppo", grad=True)
-        flat = ~np.any([case["allowed"][0]["gradient"] for case in single], axis=1)
-        passes = (np.abs(got[flat]) > TOLERANCE).any()
-        return named(failure, gradient_passes_the_clip=passes) or _gradient(run, "ppo", failure)
+    if check == "ppo_takes_the_smaller_term":
+        single_steps = ordinary_loss_cases(run, "ppo_loss", steps=1)
+        return _values(run, "ppo_loss", failure) or named(failure, **_clipping(_bounds(run, single_steps)))
     if check == "clip_sets_the_bounds":
-        bounds = [_bounds(run, run.inputs.other_logits, clip) for clip in (0.1, 0.5, 0.0)]
-        ignored = any(near(low, 0.8, 1e-3) or near(high, 1.2, 1e-3) for _, high, low, _ in filter(None, bounds))
-        return named(failure, clip_argument_ignored=ignored)
-    if check != "ppo_takes_the_smaller_term":
-        return None
-    return _values(run, "ppo", failure) or named(failure, **_clipping(_bounds(run, run.inputs.logits, 0.2)))
+        return named(failure, clip_argument_ignored=_keeps_a_default_bound(run))
+    if check == "ppo_ignores_padding":
+        return _padding(run, "ppo_loss", check, failure)
+    if check == "ppo_is_differentiable":
+        gradients = gradients_in(run, "differentiated_ppo_loss", "theta")
+        where_flat = [got for case, got, right in gradients if case["records"]["reward"].size == 1 and not any(right)]
+        if (np.abs(where_flat) > TOLERANCE).any():
+            return failure.named("gradient_passes_the_clip")
+        return diagnose_gradient(run, "differentiated_ppo_loss", failure)
+    return None
 
 
-def _losses(
-    run: Run, batches: list[Records], logits: list[float], method: str, clip: float = 0.2, grad: bool = False
-) -> np.ndarray:
-    options = {"method": method, "clip": clip}
-    seen = run.probe("policy_loss", "policy_loss", logits=logits, batches=batches, options=options, grad=grad)
-    return np.array([seen[index].array("The result", (3,) if grad else ()) for index in range(len(batches))])
+def _losses(run: Run, exercise: str, cases: list[dict[str, Any]], **changes: Callable[[Any], Any]) -> np.ndarray:
+    """Return the learner's loss for each case, after applying each change to the record that it is named after."""
+    losses = []
+    for case in cases:
+        records = case["records"] | {name: change(case["records"][name]) for name, change in changes.items()}
+        losses.append(numbers_from(run, exercise, case | {"records": records}))
+    return np.array(losses)
 
 
-def _values(run: Run, method: str, failure: Failure) -> Failure | None:
-    logits = run.inputs.logits
-    made_up = cases(run, "short episodes", logits, method)
-    batches = [case["records"] for case in made_up]
-
-    def losses(**changes: Any) -> np.ndarray:
-        changed = [
-            {k: np.asarray(changes.get(k, np.asarray)(np.array(v))).tolist() for k, v in b.items()} for b in batches
-        ]
-        return _losses(run, changed, logits, method)
-
-    got, mistaken = losses(), run.ask("mistaken_losses", seed=run.inputs.seeds[0], logits=logits, method=method)
-    # Every step gets one and the same target.
-    level = {"active": np.ones_like, "reward": lambda rewards: np.ones_like(rewards) * [[0], [0], [1]]}
+def _values(run: Run, exercise: str, failure: Failure) -> Failure | None:
+    if found := known_mistake(run, exercise, failure):
+        return found
+    cases = ordinary_loss_cases(run, exercise, steps=3)
+    got = _losses(run, exercise, cases)
+    other_events = _losses(run, exercise, cases, terminated=np.invert, truncated=np.invert)
+    larger_rewards = _losses(run, exercise, cases, reward=lambda rewards: 4 * rewards)
+    last_row_paid = np.array([[0.0, 0.0], [0.0, 0.0], [1.0, 1.0]])
+    equal_targets = _losses(run, exercise, cases, active=np.ones_like, reward=lambda _: last_row_paid)
     return named(
         failure,
-        **matching(got, mistaken, TOLERANCE),
-        loss_reads_the_events=not near(got, losses(terminated=np.invert, truncated=np.invert), TOLERANCE)
-        and np.isfinite(got).all(),
-        targets_normalised=got.all() and near(got, losses(reward=lambda rewards: 4 * rewards), 1e-3),
-        baseline_subtracted=got.all() and near(losses(**level), 0, TOLERANCE),
-        extra_term_in_the_loss=(np.abs(losses(reward=np.zeros_like)) > 1e-5).all(),
+        loss_reads_the_events=not near(got, other_events, TOLERANCE) and np.isfinite(got).all(),
+        targets_normalised=got.all() and near(got, larger_rewards, 1e-3),
+        baseline_subtracted=got.all() and near(equal_targets, 0, TOLERANCE),
+        extra_term_in_the_loss=(np.abs(_losses(run, exercise, cases, reward=np.zeros_like)) > 1e-5).all(),
     )
 
 
-def _padding(run: Run, method: str, failure: Failure) -> Failure | None:
-    logits = run.inputs.other_logits
-    batches = [case["records"] for case in cases(run, "rewards in padding", logits, method)]
-    flipped = [b | {"action": np.where(b["active"], b["action"], 1 - np.array(b["action"])).tolist()} for b in batches]
-    changes = np.abs(_losses(run, batches, logits, method) - _losses(run, flipped, logits, method))
-    return named(failure, padding_counts_in_the_loss=(changes > TOLERANCE).any())
+def _padding(run: Run, exercise: str, check: str, failure: Failure) -> Failure | None:
+    for case, _ in cases_of(run, exercise, check):
+        records = case["records"]
+        flipped = records | {"action": np.where(records["active"], records["action"], 1 - records["action"])}
+        as_given, with_other_padding = _losses(run, exercise, [case, case | {"records": flipped}])
+        if abs(as_given - with_other_padding) > TOLERANCE:
+            return failure.named("padding_counts_in_the_loss")
+    return None
 
 
-def _gradient(run: Run, method: str, failure: Failure) -> Failure | None:
-    def gradients(logits: list[float]) -> tuple[np.ndarray, object]:
-        made_up = cases(run, "short episodes", logits, method)
-        got = _losses(run, [case["records"] for case in made_up], logits, method, grad=True)
-        return got, [case["allowed"][0]["gradient"] for case in made_up]
+def _keeps_a_default_bound(run: Run) -> bool:
+    cases = [case for case, _ in cases_of(run, "ppo_loss", "clip_sets_the_bounds")]
+    for clip in {case["clip"] for case in cases}:
+        bounds = _bounds(run, [case for case in cases if case["clip"] == clip])
+        if bounds and (near(bounds[1], 1.2, 1e-3) or near(bounds[2], 0.8, 1e-3)):
+            return True
+    return False
 
-    return diagnose_gradient(failure, run.inputs.logits, gradients)
 
+def _bounds(run: Run, single_steps: list[dict[str, Any]]) -> tuple[float, ...] | None:
+    """Return the lowest and the highest ratio that the loss uses for a positive target, and then for a negative one.
 
-def _bounds(run: Run, logits: list[float], clip: float) -> tuple[float, ...] | None:
-    """If one step's loss is its target times a bounded ratio: the bounds for a gain, then those for a loss.
-
-    A side on which no ratio was held back has the bound 0 or infinity.
+    A side on which no ratio was held back has the bound 0 or infinity. Returns None unless each step's loss is its
+    target times a bounded ratio.
     """
-    made_up = cases(run, "single steps", logits, "ppo", clip)
-    ratios = np.array([case["ratio"] for case in made_up])
-    targets = np.array([case["records"]["reward"][0][0] for case in made_up])
-    weights = -_losses(run, [case["records"] for case in made_up], logits, "ppo", clip) / targets
+    steps = {name: np.ravel([case["records"][name] for case in single_steps]) for name in single_steps[0]["records"]}
+    logp = log_probabilities(run, single_steps[0]["theta"].tolist(), steps["observation"], steps["action"])
+    ratios, targets = np.exp(logp - steps["old_logp"]), steps["reward"]
+    weights = -_losses(run, "ppo_loss", single_steps) / targets
     bounds: list[float] = []
     for side in (targets > 0, targets < 0):
         low, high = weights[side].min(), weights[side].max()
         if not near(weights[side], ratios[side].clip(low, high), TOLERANCE * ratios[side]):
             return None
-        bounds += [0 if low < 1.001 * ratios.min() else low, np.inf if high > 0.999 * ratios.max() else high]
+        bounds.append(0 if low < 1.001 * ratios[side].min() else low)
+        bounds.append(np.inf if high > 0.999 * ratios[side].max() else high)
     return tuple(bounds)
 
 

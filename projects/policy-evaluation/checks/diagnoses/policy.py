@@ -4,34 +4,31 @@ from itertools import product
 
 import numpy as np
 
-from rlgrade.judge.chance import implausible
-from rlgrade.judge.diagnosis import named
-from rlgrade.judge.failure import Failure
-from rlgrade.judge.signs import matching, near, sole
+from rlgrade.author import Failure, implausible, known_mistake, named, near, sole
 
 from ..batches import SATURATED, collect, dependence
-from ..inputs import USUAL, Run
+from ..calls import numbers_from
+from ..inputs import USUAL, ZERO, Run
 
-ZERO, LINGERING = [0.0] * 3, [-1.0] * 3
-EVERY_CHOICE = [[[0, 0], [1, 1], [2, 2]], [[0, 1], [0, 1], [0, 1]]]
+EVENLY_LINGERING = [-1.0] * 3
+EVERY_CHOICE = {"observations": np.array([[0, 0], [1, 1], [2, 2]]), "actions": np.array([[0, 1], [0, 1], [0, 1]])}
 
 
 def diagnose_log_probability(run: Run, check: str, failure: Failure) -> Failure | None:
-    logits = run.inputs.logits
-    seen = run.probe("log_probability", "log_probability", cases=[[t, *EVERY_CHOICE] for t in (logits, SATURATED)])
-    got, extreme = (seen[index].array("The result", (3, 2)) for index in (0, 1))
-    right, right_extreme = (np.array(run.ask("log_probabilities", logits=t)) for t in (logits, SATURATED))
-    usually_right = near(got, right, 1e-2)
-    return named(
+    def errors(logits: list[float]) -> np.ndarray:
+        got = numbers_from(run, "log_probability", {"theta": np.array(logits), **EVERY_CHOICE}, (3, 2))
+        return np.asarray(got - run.ask("log_probabilities", logits=logits))
+
+    usually_right, extreme = near(errors(run.inputs.logits), 0, 1e-2), errors(SATURATED)
+    return known_mistake(run, "log_probability", failure) or named(
         failure,
-        **matching(got, run.ask("mistaken_log_probabilities", logits=logits), 1e-4),
         log_of_a_rounded_probability=usually_right and not np.isfinite(extreme).all(),
-        probability_given_a_floor=usually_right and (extreme - right_extreme).max() > 1,
+        probability_given_a_floor=usually_right and extreme.max() > 1,
     )
 
 
 def diagnose_draws(run: Run, failure: Failure) -> Failure | None:
-    """Dependence comes before frequencies, since a reused key skews those too."""
+    """Name a mistake in sampling. Dependence is tried before frequencies, since a reused key skews those too."""
     inputs = run.inputs
     usual = [collect(run, inputs.logits, seed, USUAL).records for seed in inputs.seeds]
     starts = np.array([records["observation"][0] for records in usual])
@@ -55,11 +52,15 @@ def diagnose_draws(run: Run, failure: Failure) -> Failure | None:
 
 
 def _dependence(run: Run) -> dict[str, object]:
-    """With equal logits and right first actions, a misread policy cannot pass for a dependence."""
+    """Return the sign of a reused key.
+
+    The logits are equal and the first actions have to be right, so that a misread policy cannot pass for one.
+    """
     seeds = run.inputs.seeds[:2]
-    for logits, size in ((ZERO, run.inputs.large), (LINGERING, run.inputs.very_long)):
+    for logits, size in ((ZERO, run.inputs.large), (EVENLY_LINGERING, run.inputs.very_long)):
         first_actions = collect(run, logits, seeds[0], size).records["action"][0]
-        found, chance = dependence(run, logits, seeds, size), np.exp(run.ask("log_probabilities", logits=logits)[0][1])
+        chance = np.exp(run.ask("log_probabilities", logits=logits)[0][1])
+        found = dependence(run, logits, seeds, size)
         if found and abs(first_actions.mean() - chance) < 0.07:
             one, other, shift, example = found
             if one.seed != other.seed:

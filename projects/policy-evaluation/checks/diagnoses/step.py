@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from rlgrade.judge.diagnosis import named
-from rlgrade.judge.failure import Failure
-from rlgrade.judge.signs import near, only
+from rlgrade.author import Failure, named, near, only
 
 from ..inputs import Run
 from ..steps import OUTPUTS, Steps, all_steps
 
-GOAL, DEFAULT_HORIZON = 3, 8
+GOAL = 3
+DEFAULT_HORIZON = 8
 
 
 def diagnose(run: Run, check: str, failure: Failure) -> Failure | None:
@@ -75,9 +74,8 @@ def _endings(run: Run, steps: Steps) -> dict[str, object]:
     # The state that a late deadline leaves behind is reachable for this step, though not for a right one.
     overdue = run.probe("step", "step at its deadline", rows=[[0, 2, 0, 0]], options={"horizon": 2})
     ends_overdue = bool(overdue[0]["truncated"].array("truncated"))
-    at_default = near(
-        truncated[elsewhere & (steps.horizon < 100)], (moves == DEFAULT_HORIZON)[elsewhere & (steps.horizon < 100)]
-    )
+    from_the_start = elsewhere & (steps.horizon < 100)
+    at_default = near(truncated[from_the_start], moves[from_the_start] == DEFAULT_HORIZON)
     return {
         "both_endings_at_once": only(wrong, terminated & truncated),
         "endings_swapped": near(terminated[live], timeout[live]) and near(truncated[live], arrival[live]),

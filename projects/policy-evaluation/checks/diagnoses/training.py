@@ -4,14 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from rlgrade.judge.diagnosis import named
-from rlgrade.judge.failure import Failure, show
-from rlgrade.judge.signs import near, sole
+from rlgrade.author import Failure, named, near, show, sole
 
-from ..inputs import SINGLE, Run
+from ..inputs import SINGLE, ZERO, Run
 from ..runs import DEFAULTS, NOISE_LIMIT, SHORT_RUN, first_steps, noise_in, repeated_draws, train
 
-ZERO = [0.0, 0.0, 0.0]
 SEEDS = range(16)
 TOLERANCE = 2e-4
 ONE_STEP = {"updates": 1, **SINGLE, "method": "reinforce", "epochs": 1, "learning_rate": 1.5}
@@ -27,9 +24,8 @@ def diagnose(run: Run, check: str, failure: Failure) -> Failure | None:
         return named(failure, **_history(run))
     if check == "the_seed_decides_the_run":
         thetas = np.array([train(run, SHORT_RUN | {"seed": seed}).theta for seed in run.inputs.seeds[:4]])
-        step = ONE_STEP["learning_rate"] * np.array(
-            run.ask("exact", logits=ZERO, horizon=SINGLE["horizon"])["gradient"]
-        )
+        gradient = run.ask("exact", logits=ZERO, horizon=SINGLE["horizon"])["gradient"]
+        step = ONE_STEP["learning_rate"] * np.array(gradient)
         return named(
             failure,
             theta_never_moves=not thetas.any(),
@@ -51,13 +47,14 @@ def _thetas(run: Run, settings: dict[str, Any]) -> np.ndarray:
 
 
 def _among(thetas: np.ndarray, outcomes: Any) -> bool:
-    return bool((np.abs(thetas[:, None] - np.array(outcomes)[:, :3]).max(axis=2).min(axis=1) < TOLERANCE).all())
+    """Return whether each of `thetas` is near the logits of one of the outcomes."""
+    distances = np.abs(thetas[:, None] - np.array(outcomes)[:, :3]).max(axis=2)
+    return bool((distances.min(axis=1) < TOLERANCE).all())
 
 
 def _outcomes(run: Run, settings: dict[str, Any]) -> np.ndarray:
-    return np.array(
-        run.ask("single_episode_runs", **{k: v for k, v in settings.items() if k != "batch_size"})["outcomes"]
-    )
+    asked = {key: value for key, value in settings.items() if key != "batch_size"}
+    return np.array(run.ask("single_episode_runs", **asked)["outcomes"])
 
 
 def _history(run: Run) -> dict[str, object]:
@@ -134,7 +131,7 @@ def _second_update(run: Run) -> dict[str, object]:
         return signs
 
     def factors(scaled: np.ndarray, kept: np.ndarray) -> np.ndarray:
-        """Those by which one of the two steps can be scaled so that every run is explained."""
+        """Return the factors on one of the two steps that explain every run."""
         rest = thetas[:, None] - kept
         fitted = (rest * scaled).sum(axis=2) / (scaled**2).sum(axis=1)
         exact = np.abs(rest - fitted[..., None] * scaled).max(axis=2) < 1e-5
@@ -169,7 +166,7 @@ def _large_batch(run: Run) -> dict[str, object]:
 
 
 def _fitting(run: Run, settings: dict[str, Any]) -> dict[str, bool]:
-    """For the definition and for each mistake, whether it explains the run of every seed."""
+    """Return for the definition and for each mistake whether it explains the run of every seed."""
     asked = {key: value for key, value in settings.items() if key not in ("batch_size", "method")}
     thetas, forms = _thetas(run, settings), run.ask("mistaken_runs", **asked) | {"right": [_outcomes(run, settings)]}
     return {name: any(_among(thetas, outcomes) for outcomes in forms[name]) for name in forms}

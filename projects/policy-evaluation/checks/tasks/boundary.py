@@ -3,10 +3,7 @@
 import numpy as np
 from pydantic import BaseModel
 
-from rlgrade.assessment.experiment import Conditions
-from rlgrade.assessment.recomputation import Recomputation
-from rlgrade.assessment.shapes import Many, Number, Whole
-from rlgrade.judge.failure import Failure, differs, show
+from rlgrade.author import Conditions, Failure, Many, Number, Recomputation, Whole, differs, show
 
 from ..inputs import Run
 from ..trajectories import replay
@@ -48,7 +45,8 @@ class Evidence(BaseModel):
 
 def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: Evidence) -> None:
     starts, actions, horizon = conditions["starts"], conditions["actions"], conditions["horizon"]
-    if (lengths := [len(trace) for trace in evidence.traces]) != [len(actions)] * len(starts):
+    lengths = [len(trace) for trace in evidence.traces]
+    if lengths != [len(actions)] * len(starts):
         expected = f"{len(starts)} traces of {len(actions)} calls"
         raise Failure("The traces do not cover every call.", reported=f"lengths {show(lengths)}", expected=expected)
     rules = replay(run, np.array(starts), np.tile(actions, (len(starts), 1)).T, horizon)

@@ -5,15 +5,25 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from rlbase.pages.figures import Chart, Series
-from rlgrade.assessment.experiment import Conditions, Experiment
-from rlgrade.assessment.recomputation import Recomputation, shaped
-from rlgrade.assessment.shapes import Many, Number, Seed
-from rlgrade.judge.failure import Failure, Raised, show
+from rlgrade.author import (
+    Chart,
+    Conditions,
+    Experiment,
+    Failure,
+    Many,
+    Number,
+    Raised,
+    Recomputation,
+    Seed,
+    Series,
+    shaped,
+    show,
+    trusted,
+)
 
-from ..inputs import Run
+from ..inputs import ZERO, Run
 from ..trajectories import log_probabilities
-from .records import Arrays, Padded, Records, verify_records
+from .records import Arrays, Padded, Records, require_seed_matters, verify_records
 
 FIXED = {
     "ratios": [0.6, 1.0, 1.4],
@@ -54,7 +64,7 @@ class Evidence(BaseModel):
 def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: Evidence) -> None:
     _recompute_terms(run, sheet, conditions, evidence.terms)
     shape, logits = (conditions["horizon"], conditions["batch_size"]), conditions["logits"]
-    given, rules = verify_records(run, sheet, evidence.records, [0.0, 0.0, 0.0], shape)
+    given, rules = verify_records(run, sheet, evidence.records, ZERO, shape)
     if sheet.failures:
         return
     live, logp = rules["active"], log_probabilities(run, logits, rules["observation"], given["action"])
@@ -74,10 +84,7 @@ def challenge(
     experiment: Experiment, declared: tuple[Conditions, Evidence], changed: tuple[Conditions, Evidence]
 ) -> None:
     conditions, evidence = changed
-    if experiment.perform(conditions | {"seed": conditions["seed"] + 1}).records.action == evidence.records.action:
-        raise Failure(
-            "The batch does not depend on conditions['seed'].", input=f"{show(conditions)}, and the next seed"
-        )
+    require_seed_matters(experiment, conditions, evidence.records)
     try:
         norms = experiment.perform(conditions, "leaking loss").gradient_norms
     except Raised:
@@ -107,11 +114,8 @@ def _recompute_terms(run: Run, sheet: Recomputation, conditions: Conditions, rep
 
 
 def _loss(run: Run, logits: list[float], records: Arrays, clip: float) -> Any:
-    """No recording can foresee the learner's batch, so a preview uses their own loss, which stage 4 has verified."""
     kinds = {"observation": int, "action": int, "reward": float, "old_logp": float}
-    plain = {name: values.astype(kinds.get(name, bool)).tolist() for name, values in records.items()}
-    if run.answers.live:
-        return run.ask("loss", logits=logits, records=plain, method="ppo", clip=clip)["value"]
-    options = {"method": "ppo", "clip": clip}
-    seen = run.probe("policy_loss", "policy_loss on your records", logits=logits, batches=[plain], options=options)
-    return seen[0].array("The result of policy_loss")
+    typed: Arrays = {name: values.astype(kinds.get(name, bool)) for name, values in records.items()}
+    # Padding was verified only up to a tolerance, and with rewards in it there would be two right losses.
+    typed["reward"] *= typed["active"]
+    return trusted(run, "ppo_loss", theta=np.array(logits, float), records=typed, method="ppo", clip=clip)

@@ -6,14 +6,24 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from rlgrade.assessment.experiment import Conditions, Experiment
-from rlgrade.assessment.recomputation import Recomputation, shaped
-from rlgrade.assessment.shapes import Grid, Many, Number, Seed, Whole
-from rlgrade.judge.failure import Failure, Raised, show
+from rlgrade.author import (
+    Conditions,
+    Experiment,
+    Failure,
+    Grid,
+    Many,
+    Number,
+    Raised,
+    Recomputation,
+    Seed,
+    Whole,
+    shaped,
+    show,
+)
 
 from ..inputs import Run
 from ..trajectories import RECORDS
-from .records import Arrays, Records, verify_records
+from .records import Arrays, Records, require_seed_matters, verify_records
 
 FIXED = {"batch_size": 19, "horizon": 4, "logits": [-0.4, 0.6, 1.2]}
 AXES = ["time", "environment"]
@@ -47,7 +57,8 @@ def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: 
     shape = horizon, count = conditions["horizon"], conditions["batch_size"]
     given, rules = verify_records(run, sheet, evidence.records, conditions["logits"], shape)
     for name in RECORDS:
-        if (axes := [axis.strip().lower() for axis in evidence.axes.get(name, [])]) != AXES:
+        axes = [axis.strip().lower() for axis in evidence.axes.get(name, [])]
+        if axes != AXES:
             hint = "Name each axis, in order, as 'environment' or 'time'."
             fault = f"do not fit its shape {shape}" if set(axes) <= set(AXES) else "have other names than the task's"
             sheet.fail(f"The axes given for records[{name!r}] {fault}.", got=show(axes), hint=hint)
@@ -93,11 +104,7 @@ def challenge(
 ) -> None:
     conditions, evidence = changed
     _challenge_reconstruction(experiment.run, evidence, conditions["horizon"])
-    other = conditions | {"seed": conditions["seed"] + 1}
-    if experiment.perform(other).records.action == evidence.records.action:
-        raise Failure(
-            "The batch does not depend on conditions['seed'].", input=f"{show(conditions)}, and the next seed"
-        )
+    require_seed_matters(experiment, conditions, evidence.records)
     try:
         faulty = experiment.perform(conditions, "wrong first reward")
     except Raised:
@@ -120,7 +127,10 @@ def _summary(given: Arrays, rules: Arrays, broken: Arrays, index: int) -> list[A
 
 
 def _challenge_reconstruction(run: Run, evidence: Evidence, horizon: int) -> None:
-    """On the learner's own verified episodes, so that the rounding in them is what their code expects."""
+    """Require that reconstruct accepts right episodes and notices corrupted ones.
+
+    They are the learner's own verified episodes, so that the rounding in them is what their code expects.
+    """
     episodes = [_episode(evidence, index) for index in range(len(evidence.differences))]
     # The earliest success has padding, if any episode does.
     shortest = min(episodes, key=lambda episode: sum(episode["active"]))
@@ -148,6 +158,7 @@ def _corruptions(episode: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]
     last = sum(episode["active"]) - 1
     for t in sorted({last, len(episode["active"]) - 1}):
         changes = {"observation": (episode["observation"][t] + 1) % 3, "reward": 0.0 if t == last else -0.01}
-        for name, value in (changes | {n: not episode[n][t] for n in ("active", "terminated", "truncated")}).items():
+        changes |= {flag: not episode[flag][t] for flag in ("active", "terminated", "truncated")}
+        for name, value in changes.items():
             yield episode | {name: [*episode[name][:t], value, *episode[name][t + 1 :]]}, f"a wrong {name}[{t}]"
     yield episode | {"final_position": (episode["final_position"] + 1) % 3}, "a wrong final_position"

@@ -6,14 +6,27 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
-from rlbase.pages.figures import Chart, Series
-from rlgrade.assessment.experiment import Conditions, Experiment
-from rlgrade.assessment.recomputation import Recomputation, shaped
-from rlgrade.assessment.shapes import Grid, Many, Number, Seeds, Whole, exactly
-from rlgrade.judge.chance import implausible
-from rlgrade.judge.failure import Failure, differs, show
+from rlgrade.author import (
+    Chart,
+    Conditions,
+    Experiment,
+    Failure,
+    Grid,
+    Many,
+    Number,
+    Recomputation,
+    Seeds,
+    Series,
+    Whole,
+    differs,
+    exactly,
+    implausible,
+    shaped,
+    show,
+    trusted,
+)
 
-from ..inputs import Run
+from ..inputs import ZERO, Run
 
 FIXED: Conditions = {}
 METHODS = ("reinforce", "ppo")
@@ -96,9 +109,8 @@ def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: 
             if one.history == other.history:
                 raise Failure(f"{one.name} and {other.name} are the same run.")
 
-    series = [
-        Series(label=a.method, x=list(range(len(a.history))), y=a.history) for a in map(agents.__getitem__, declared)
-    ]
+    updates = list(range(conditions["updates"] + 1))
+    series = [Series(label=method, x=updates, y=agents[method, seed].history) for method, seed in declared]
     for name, logit in BASELINES.items():
         label, exact = name.replace("_", " "), run.ask("exact", logits=[logit] * 3, horizon=horizon)["value"]
         sheet.compare(f"Baseline: {label}", getattr(evidence.baselines, name), exact, 1e-3 if logit else 1e-5)
@@ -115,7 +127,8 @@ def recompute(run: Run, sheet: Recomputation, conditions: Conditions, evidence: 
     paired = means["ppo"] - means["reinforce"]
     sheet.compare("Paired differences, ppo minus reinforce", evidence.paired_differences, paired)
     replayed = evidence.replay
-    if not (original := agents.get((replayed.method, replayed.seed))):
+    original = agents.get((replayed.method, replayed.seed))
+    if not original:
         raise Failure(f"The replay is of {replayed.name}, which is not one of the agents.")
     sheet.compare(f"Replay of {replayed.name}: theta", replayed.theta, original.theta)
     sheet.agrees(f"The history in the replay of {replayed.name}", replayed.history, original.history)
@@ -137,7 +150,8 @@ def challenge(
             evaluated = run.probe("evaluate", call, logits=agent.theta, seeds=seeds, options=size)
             for seen, name in ((trained, "theta"), (trained, "history"), (evaluated, "episode_returns")):
                 reported = np.array(getattr(agent, name))
-                if differs(direct := seen[name].array(name, reported.shape), reported, 1e-4).any():
+                direct = seen[name].array(name, reported.shape)
+                if differs(direct, reported, 1e-4).any():
                     summary = f"What is reported as {name} of {agent.name} is not what your model gives for it."
                     raise Failure(summary, input=seen.call, reported=show(reported), expected=show(direct))
 
@@ -148,7 +162,8 @@ def _recompute_agent(run: Run, sheet: Recomputation, conditions: Conditions, age
     history = shaped(f"The history of {name}", agent.history, (conditions["updates"] + 1,))
     shape = len(conditions["evaluation_seeds"]), conditions["batch_size"]
     returns = shaped(f"episode_returns of {name}", agent.episode_returns, shape)
-    exact, untrained = _exact(run, agent.theta, horizon), run.ask("exact", logits=[0.0] * 3, horizon=horizon)["value"]
+    exact = trusted(run, "exact_return", theta=theta, horizon=horizon)
+    untrained = run.ask("exact", logits=ZERO, horizon=horizon)["value"]
     steps = conditions["updates"] * conditions["epochs"][agent.method]
     sheet.agrees(f"The number of gradient steps of {name}", agent.gradient_steps, steps)
     sheet.agrees(f"The first value in the history of {name}", history[0], untrained)
@@ -158,7 +173,7 @@ def _recompute_agent(run: Run, sheet: Recomputation, conditions: Conditions, age
     error = _either_deviation(agent.standard_error * np.sqrt(returns.size), returns) / np.sqrt(returns.size)
     sheet.agrees(f"The standard error of {name}", agent.standard_error, error, 1e-6)
 
-    values = np.array([value for value, _ in run.ask("return_chances", logits=[0.0] * 3, horizon=horizon)])
+    values = np.array([value for value, _ in run.ask("return_chances", logits=ZERO, horizon=horizon)])
     shares = (np.array([returns.mean(), exact]) - values.min()) / np.ptp(values)
     if differs(returns[..., None], values, 1e-5).all(axis=-1).any():
         sheet.fail(f"The held-out returns of {name} include one that no episode has.", expected=show(values))
@@ -174,7 +189,7 @@ def _recompute_agent(run: Run, sheet: Recomputation, conditions: Conditions, age
 
 
 def _runs_are_smooth(conditions: Conditions) -> bool:
-    """Outside this range a run can collapse or stand still, and no band is safe. It is still run again."""
+    """Return whether a band of honest runs can be trusted. With other settings a run can collapse or stand still."""
     can_reach_goal = conditions["horizon"] > 1  # Otherwise every policy has the same return.
     return bool(can_reach_goal and conditions["batch_size"] >= 64 and 0.001 <= conditions["learning_rate"] <= 1)
 
@@ -185,13 +200,5 @@ def _training(conditions: Conditions, method: str) -> dict[str, Any]:
 
 
 def _either_deviation(reported: float, values: np.ndarray) -> float:
-    """Dividing by n or by n - 1 is a convention, and not what the task is about."""
+    """Return the standard deviation with n or with n - 1, whichever is nearer to the reported one. Both are fine."""
     return float(min((values.std(ddof=ddof) for ddof in (1, 0)), key=lambda deviation: abs(deviation - reported)))
-
-
-def _exact(run: Run, theta: list[float], horizon: int) -> float:
-    """No recording can foresee a trained policy, so a preview uses the learner's own, which stage 3 has verified."""
-    if run.answers.live:
-        return float(run.ask("exact", logits=theta, horizon=horizon)["value"])
-    seen = run.probe("exact_return", f"exact_return({show(theta)})", policies=[theta], options={"horizon": horizon})
-    return float(seen[0].array("The result of exact_return"))

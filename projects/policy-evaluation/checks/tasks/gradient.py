@@ -6,12 +6,23 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, Field
 
-from rlbase.pages.figures import Chart, Series
-from rlgrade.assessment.experiment import Conditions, Experiment
-from rlgrade.assessment.recomputation import Recomputation, shaped
-from rlgrade.assessment.shapes import Many, Number, Seeds, Whole, exactly
-from rlgrade.judge.chance import margin
-from rlgrade.judge.failure import Failure, differs, show
+from rlgrade.author import (
+    Chart,
+    Conditions,
+    Experiment,
+    Failure,
+    Many,
+    Number,
+    Recomputation,
+    Seeds,
+    Series,
+    Whole,
+    differs,
+    exactly,
+    margin,
+    shaped,
+    show,
+)
 
 from ..inputs import Run
 
@@ -72,7 +83,8 @@ def _recompute_estimates(
 ) -> None:
     declared = sorted((size, seed) for size in conditions["batch_sizes"] for seed in conditions["seeds"])
     estimates = sorted(evidence.estimates, key=lambda estimate: (estimate.batch_size, estimate.seed))
-    if (reported := [(estimate.batch_size, estimate.seed) for estimate in estimates]) != declared:
+    reported = [(estimate.batch_size, estimate.seed) for estimate in estimates]
+    if reported != declared:
         summary = "The estimates are not one for each declared batch size and seed. Keep every stream."
         raise Failure(
             summary, reported=f"{len(reported)}: {show(reported)}", declared=f"{len(declared)}: {show(declared)}"

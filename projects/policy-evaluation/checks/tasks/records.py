@@ -3,10 +3,7 @@
 import numpy as np
 from pydantic import BaseModel
 
-from rlgrade.assessment.recomputation import Recomputation, shaped
-from rlgrade.assessment.shapes import Grid, Many
-from rlgrade.judge.chance import implausible
-from rlgrade.judge.failure import Failure
+from rlgrade.author import Conditions, Experiment, Failure, Grid, Many, Recomputation, implausible, shaped, show
 
 from ..inputs import Run
 from ..trajectories import RECORDS, log_probabilities, replay
@@ -29,7 +26,7 @@ class Records(BaseModel):
 def verify_records(
     run: Run, sheet: Recomputation, records: Records, logits: list[float], shape: tuple[int, int]
 ) -> tuple[Arrays, Arrays]:
-    """The records as arrays, and what the rules make of their starts and actions."""
+    """Check the records. Returns them as arrays, and what the rules make of their starts and actions."""
     given = {name: shaped(f"records[{name!r}]", getattr(records, name), shape) for name in RECORDS}
     starts, actions = given["observation"][0], given["action"]
     if not (np.isin(starts, (0, 1)).all() and np.isin(actions, (0, 1)).all()):
@@ -46,3 +43,10 @@ def verify_records(
     if any(implausible(values.sum(), len(values), chance) for values, chance in draws):
         sheet.fail("The starts or the actions in the records do not have this policy's frequencies.")
     return given, rules
+
+
+def require_seed_matters(experiment: Experiment, conditions: Conditions, records: Records) -> None:
+    """Require that the task collects other records with the next seed."""
+    if experiment.perform(conditions | {"seed": conditions["seed"] + 1}).records.action == records.action:
+        summary = "The batch does not depend on conditions['seed']."
+        raise Failure(summary, input=f"{show(conditions)}, and the next seed")
