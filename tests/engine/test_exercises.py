@@ -169,6 +169,11 @@ def test_wrong_code_fails_its_check_with_a_finding_that_says_how(plain, old, new
     assert words in finding.message
 
 
+def test_a_hand_written_check_can_ask_an_exercises_oracle(plain):
+    answer = plain.bench.inputs("hidden").ask("summary", rows=[["a", 2]], blob="xy", table={})
+    assert answer == {"total": 2, "count": 2, "names": ["a"], "any": 1}
+
+
 def test_every_mistaken_form_fails_and_is_named_when_it_is_replayed(plain):
     replayed = replays(plain.project, 5)
     assert len(replayed) == 5 and not [one.problem for one in replayed if one.problem]

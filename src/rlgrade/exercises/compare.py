@@ -8,11 +8,11 @@ TOLERANCE = 2e-5
 Keys = tuple[str | int, ...]
 
 
-@dataclass(frozen=True)
 class AnyOrder:
     """In an oracle's result: a list whose items may come in any order."""
 
-    items: Iterable[Any]
+    def __init__(self, items: Iterable[Any]) -> None:
+        self.items = list(items)
 
 
 class OneOf:
@@ -53,7 +53,7 @@ class Comparer:
             differences = [self.difference(got, answer, keys) for answer in expected.answers]
             return differences[0] if all(differences) else None
         if isinstance(expected, AnyOrder):
-            return None if self._has_items(got, list(expected.items)) else Difference(keys, got, list(expected.items))
+            return None if self._has_items(got, expected.items) else Difference(keys, got, expected.items)
         if isinstance(expected, dict) and isinstance(got, dict):
             has_keys = got.keys() >= expected.keys() if self.allows_extra_keys else got.keys() == expected.keys()
             return self._within(got, expected, list(expected), keys) if has_keys else Difference(keys, got, expected)

@@ -103,7 +103,7 @@ class MistakenForm(Data):
 def stored_result(result: Any) -> Any:
     """Return an oracle's result as JSON data, with tags for `AnyOrder` and `OneOf`."""
     if isinstance(result, AnyOrder):
-        return {"$any_order": stored_result(list(result.items))}
+        return {"$any_order": stored_result(result.items)}
     if isinstance(result, OneOf):
         return {"$one_of": stored_result(result.answers)}
     if isinstance(result, dict):

@@ -9,6 +9,7 @@ import numpy as np
 from rlbase.errors import GraderError, UsageError
 from rlgrade.course import Project
 from rlgrade.exercises.catalogue import RECORDED_DIGITS, Catalogue, RecordedCatalogue
+from rlgrade.exercises.tables import expected_result, stored_result
 
 
 class Answers(Protocol):
@@ -86,8 +87,9 @@ class Recorder:
 def _solve(project: Project, question: str) -> str:
     """Call the oracle's function or exercise of that name. One run puts the same questions for every learner."""
     name, _, arguments = question.partition(" ")
-    function = project.live_catalogue().exercises.get(name) or getattr(project.oracle(), name)
-    return _json(function(**json.loads(arguments)))
+    if exercise := project.live_catalogue().exercises.get(name):
+        return _json(expected_result(stored_result(exercise(**json.loads(arguments))), as_example=True))
+    return _json(getattr(project.oracle(), name)(**json.loads(arguments)))
 
 
 def _json(value: Any) -> str:
