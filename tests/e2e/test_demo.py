@@ -8,8 +8,8 @@ from support import CRITERIA, PROJECT, grade, python, results, rows
 from rlbase.sandbox.backends import why_unusable
 
 pytestmark = pytest.mark.xdist_group("demo")
-# The others are the samples that test_points.py grades for the toy course, and each would start JAX.
-MEMBERS = ["synthetic-doubtful-claims", "synthetic-late-mask", "synthetic-symbolic-link"]
+# test_pages.py grades the other kinds of member on the toy course. Here each would start JAX.
+MEMBERS = ["synthetic-complete", "synthetic-doubtful-claims", "synthetic-late-mask", "synthetic-symbolic-link"]
 
 
 @pytest.fixture(scope="module")
@@ -28,12 +28,13 @@ def out(tmp_path_factory):
 def test_its_members_get_the_verdicts_and_points_that_they_are_made_to_show(out):
     verdicts = {name: [c["verdict"] for c in result["criteria"].values()] for name, result in results(out).items()}
     assert verdicts == {
+        "synthetic-complete": ["accept"] * 6,
         "synthetic-doubtful-claims": ["accept"] * 3 + ["revise"] * 2 + ["accept"],
         "synthetic-late-mask": ["accept"] + ["revise"] * 4 + ["accept"],
         "synthetic-symbolic-link": ["not_demonstrated"] * 6,
     }
     points = {row["learner"]: row["points"] for row in rows(out / "grades.csv")}
-    assert [points[name] for name in MEMBERS] == ["86.5", "43.33", "0"]
+    assert [points[name] for name in MEMBERS] == ["100", "86.5", "43.33", "0"]
 
 
 def test_the_class_page_names_the_late_mask_and_its_lesson(offline_page, out):
@@ -54,7 +55,7 @@ def test_a_report_shows_the_corridors_evidence(offline_page, out):
     assert "float32" in page.inner_text("#gradient .provenance")
 
 
-@pytest.mark.parametrize("path", ["index.html", *(f"reports/{name}.html" for name in MEMBERS[:2])])
+@pytest.mark.parametrize("path", ["index.html", *(f"reports/{name}.html" for name in MEMBERS[:3])])
 def test_pages_with_six_criteria_fit_a_phone_and_a_sheet_of_paper(offline_page, out, path):
     offline_page.goto((out / path).as_uri())
     for media, width in (("screen", 375), ("print", 720)):

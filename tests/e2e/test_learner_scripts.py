@@ -19,9 +19,10 @@ def handout(tmp_path):
     return copy_course(tmp_path)
 
 
-def test_the_solution_passes():
-    done = python(CHECK, "--implementation", "solution", "--stage", "all")
-    assert (done.returncode, done.stdout.count(": pass"), done.stderr) == (0, 5, "")
+def test_the_solution_passes_its_first_stage():
+    """The handout's test runs this script on every stage."""
+    done = python(CHECK, "--implementation", "solution", "--stage", 1)
+    assert (done.returncode, done.stdout.count(": pass"), done.stderr) == (0, 1, "")
 
 
 def test_without_the_reference_a_learner_can_start_and_check_but_not_see_the_solution(handout):
