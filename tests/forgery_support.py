@@ -46,7 +46,9 @@ class Replay:
     printed, model = "", "my_model.py"
 
     def __init__(self, real):
-        self.real, self.replies, self.rng, self.rate = real, {}, random.Random(0), 0
+        self.real, self.probes = real, real.probes
+        self.replies = {}
+        self.rng, self.rate = random.Random(0), 0
 
     def load(self):
         return self.real.load()
