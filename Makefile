@@ -50,6 +50,7 @@ test-newest: .venv-newest/installed
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
+	$(BIN)/ruff check --select D100,D101,D102,D103 src  # Every public name says what it does.
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy --platform win32 src/rlgrade/cli

@@ -1,3 +1,5 @@
+"""`python -m rlgrade`."""
+
 from rlgrade.cli import main
 
 main()

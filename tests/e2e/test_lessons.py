@@ -258,7 +258,7 @@ def test_maths_is_typeset_and_code_is_coloured(site, browser, name):
 
 
 def small_course(folder, *cells, readme="# Contract"):
-    settings = 'schema = 1\ntitle = "Tiny"\nbrief = "brief.md"\nstages = [{ title = "one" }]'
+    settings = 'schema = 1\ntitle = "Tiny"\nbrief = "brief.md"\nstages = []'
     files = {"brief.md": "# Brief", "projects/tiny/project.toml": settings, "projects/tiny/README.md": readme}
     if cells:
         files["projects/tiny/lessons/first.ipynb"] = nbformat.writes(new_notebook(cells=list(cells)))

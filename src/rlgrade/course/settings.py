@@ -69,12 +69,12 @@ class Settings(Versioned):
     limits: Limits = Limits()
     # Whether `rlgrade record` makes the template and the answer key from the model submission.
     cut_template: bool = False
-    stages: list[Stage] = Field(min_length=1)
+    stages: list[Stage]
     criteria: dict[str, Criterion] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _has_criteria_on_its_stages(self) -> Self:
-        if not self.criteria:
+        if self.stages and not self.criteria:
             self.criteria = {"code": Criterion(title="Code", stage=len(self.stages), task=False)}
         for name, criterion in self.criteria.items():
             if not 0 <= criterion.stage <= len(self.stages):

@@ -41,6 +41,7 @@ class Exercise:
         self.mistakes: list[MistakeDefinition] = []
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        """Return what the oracle gives."""
         return self.oracle(*arguments, **keywords)
 
     @property
