@@ -203,6 +203,34 @@ LOSS = """
 """
 
 
+def test_a_mistake_that_only_an_edge_case_shows_is_named_without_repeating_the_refusals(tmp_path):
+    exercises = """
+        @exercise(stage=1)
+        def winners(values):
+            "Count the largest values."
+            if not values:
+                raise ValueError
+            return values.count(max(values))
+
+        @winners.cases
+        def counted(rng):
+            yield {"values": [1, 3, 2]}
+            yield from edges.ties({"values": [1, 3, 2]}, "values")
+            yield {"values": []}
+
+        @winners.mistake("Ties are lost.", hint="What if two are best?")
+        def ties_lost(values):
+            return 1
+    """
+    solution = """
+        def winners(values):
+            top = max(values)
+            return sum(value == top for value in values)
+    """
+    finding = Throwaway(tmp_path, exercises, solution).finding("sum(value == top for value in values)", "1")
+    assert finding.mistake == "ties_lost"
+
+
 def test_pytorch_gets_tensors_and_its_gradients_are_judged(tmp_path):
     solution = "def loss(values, targets, power):\n    return (values - targets.detach()).pow(power).mean()"
     project = Throwaway(tmp_path, LOSS.format(library="torch", options=""), solution, ["torch"])

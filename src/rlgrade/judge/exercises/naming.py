@@ -86,11 +86,12 @@ class _Evidence:
 def _evidence(spec: ExerciseSpec, table: Table, outcomes: list[Outcome]) -> _Evidence:
     """Return the plainest part of the table in which the function is wrong, so that a second fault hides no name.
 
-    Ordinary cases come before edge cases and refusals, and values before gradients.
+    Ordinary cases come before edge cases, those before refusals, and values before gradients.
     """
     everything = range(len(outcomes))
-    ordinary = [index for index in everything if not (table.cases[index].is_edge or table.cases[index].expected.raises)]
-    for indices in (ordinary, everything):
+    answered = [index for index in everything if not table.cases[index].expected.raises]
+    ordinary = [index for index in answered if not table.cases[index].is_edge]
+    for indices in (ordinary, answered, everything):
         for compared in (VALUES, VALUES_AND_GRADIENTS):
             wrong = {index for index in indices if _differs(spec, compared, table.cases[index], outcomes[index])}
             if wrong:
