@@ -18,13 +18,16 @@ def require_consistent(project: Project) -> None:
         raise UsageError(f"{project.template / MODEL} is missing. {advice}")
     for stage in range(1, len(project.settings.stages) + 1):
         if not stage_checks(project, stage):
-            raise UsageError(f"{project.folder / 'project.toml'}: stage {stage} has no exercise and no check.")
+            problem = f"stage {stage} has no exercise and no check. Does an @exercise have the wrong stage?"
+            raise UsageError(f"{project.folder / 'project.toml'}: {problem}")
     checks = all_checks(project)
     labels, names = [check.subject.label for check in checks], [check.name for check in checks]
     for exercise in project.live_catalogue().exercises.values():
         spec = exercise.spec
         if spec.function not in template_names(project, MODEL):
-            raise AuthorError(exercise.location, f"{project.template / MODEL} has no function named {spec.function}.")
+            problem = f"{project.template / MODEL} has no function named {spec.function}."
+            advice = " Run `rlgrade record`, which cuts that file." if project.settings.cut_template else ""
+            raise AuthorError(exercise.location, problem + advice)
         earlier = labels[: labels.index(spec.label)]
         if unknown := [label for label in (*spec.needs, *spec.may_use) if label not in earlier]:
             raise AuthorError(exercise.location, f"{unknown[0]!r} is not checked before {spec.name}.")

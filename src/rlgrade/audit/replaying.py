@@ -26,7 +26,8 @@ class Replay:
     def problem(self) -> str | None:
         """What the author has to mend, or None if the form is caught and named."""
         if not self.failed_check:
-            return f"{self.location}: {self.mistake} passes every case. Add a case that shows it."
+            advice = "Add a case that shows it, or remove it if it always equals the oracle."
+            return f"{self.location}: {self.mistake} passes every case. {advice}"
         if self.named != self.mistake:
             instead = f"is named {self.named}" if self.named else "cannot be told from another mistake"
             return f"{self.location}: {self.mistake} {instead}. Add a case on which they differ."
