@@ -17,7 +17,7 @@ from rlkit.evaluation.plan import Plan, Tally
 from rlkit.implementation import EVALUATION
 
 PROJECT = Project(ROOT, "parallel-evaluation")
-MODEL, ORACLE = EVALUATION.load(), PROJECT.oracle()
+MODEL, ORACLE = EVALUATION.load(), PROJECT.live_catalogue().exercises
 SHARES = st.lists(st.floats(0, 1) | st.sampled_from([0.0, 1.0]), min_size=1, max_size=80)
 
 
@@ -59,7 +59,7 @@ def test_under_the_same_peeking_the_t_interval_misses_about_half_of_the_time():
 def test_the_sequence_is_the_oracles_in_any_units_and_never_looks_ahead(shares, low, span, alpha):
     scores, bounds = [low + span * share for share in shares], [low, low + span]
     ends = np.array(MODEL.confidence_sequence(scores, bounds, alpha))
-    np.testing.assert_allclose(ends, ORACLE.confidence_sequence(scores, bounds, alpha), atol=1e-8)
+    np.testing.assert_allclose(ends, ORACLE["confidence_sequence"](scores, bounds, alpha), atol=1e-8)
     np.testing.assert_allclose(MODEL.confidence_sequence([*scores, low], bounds, alpha)[0][:-1], ends[0])
     assert (low <= ends[0]).all() and (ends[0] < ends[1]).all() and (ends[1] <= low + span).all()
 
@@ -73,7 +73,7 @@ def test_the_stop_does_not_depend_on_the_order_of_finishing(shares, width, seed)
         tally.add(index, {"status": "ok", "reward": score})
         if tally.is_done():
             break
-    assert list(tally.stop) == ORACLE.stopping_point(rows, [0, 1], width, len(rows))
+    assert list(tally.stop) == ORACLE["stopping_point"](rows, [0, 1], width, len(rows))
 
 
 def test_a_steady_policy_stops_early_and_says_why(tmp_path):
@@ -89,12 +89,12 @@ def test_a_steady_policy_stops_early_and_says_why(tmp_path):
 def test_slow_bad_episodes_are_waited_for(tmp_path):
     answer = stop_on(tmp_path, "int(bool(seed % 4 or time.sleep(0.3)))", 100, 0.6, jobs=4)
     rows = [[index, float(MODEL.episode_seed(0, index) % 4 > 0)] for index in range(100)]
-    assert [answer.episodes, answer.stopped] == ORACLE.stopping_point(rows, [0, 1], 0.6, 100)
+    assert [answer.episodes, answer.stopped] == ORACLE["stopping_point"](rows, [0, 1], 0.6, 100)
     assert answer.rewards == [score for _, score in rows[: answer.episodes]] and 0 in answer.rewards
 
 
 def test_what_lies_beyond_the_stop_is_neither_waited_for_nor_an_error(tmp_path):
-    count, _ = ORACLE.stopping_point([[index, 1] for index in range(50)], [0, 1], 0.8, 50)
+    count, _ = ORACLE["stopping_point"]([[index, 1] for index in range(50)], [0, 1], 0.8, 50)
     last, hanging, outside = (MODEL.episode_seed(0, index) for index in range(count - 1, count + 2))
     reward = f"time.sleep({{{last}: 0.5, {hanging}: 1e6}}.get(seed, 0)) or (7 if seed == {outside} else 1)"
     assert stop_on(tmp_path, reward, count + 2, 0.8, jobs=3, seconds=1e6).rewards == [1] * count
