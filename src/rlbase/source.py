@@ -1,12 +1,23 @@
-"""A Python file in a form that can travel to a cluster, and the way in which a course hands one to a tool."""
+"""Python source: parsing it, sending a file to a cluster, and the way in which a course hands one to a tool."""
 
+import ast
 import sys
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+# Before Python 3.11.8 and 3.12.2, two threads that parse at once can get a SystemError.
+PARSING = threading.RLock()
+
+
+def parse_python(source: str | bytes, file: str = "<unknown>", version: tuple[int, int] | None = None) -> ast.Module:
+    """Parse source as `ast.parse` does, one thread at a time. `version` limits the syntax to that Python's."""
+    with PARSING:
+        return ast.parse(source, file, feature_version=version)  # noqa: TID251
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import hashlib
 import json
 from functools import lru_cache
 
+from rlbase.source import parse_python
 from rlgrade.notebooks.magics import UNPARSABLE
 
 MAX_BYTES = 2**20
@@ -21,7 +22,7 @@ def code_digest(source: bytes) -> str | None:
     if len(source) > MAX_BYTES:
         return None
     try:
-        tree = ast.parse(source)
+        tree = parse_python(source)
         tree.body = [statement for statement in tree.body if not _fetches_a_secret(statement)]
         used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         statements = [part for statement in tree.body for part in _meaningful(statement, used)]

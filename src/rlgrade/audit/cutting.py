@@ -7,6 +7,7 @@ import textwrap
 from pathlib import Path
 
 from rlbase.errors import UsageError
+from rlbase.source import parse_python
 from rlgrade.assessment.claims import read_sections
 from rlgrade.course import ASSESSMENT, MODEL, PROTOCOL, REPORT, Project
 from rlgrade.course.loading import location_of
@@ -39,7 +40,7 @@ def _cut_model(project: Project) -> str:
     file = project.model_submission / MODEL
     source = file.read_text("utf-8-sig")
     with blaming_author(project.reference):
-        body = ast.parse(source, str(file)).body
+        body = parse_python(source, str(file)).body
     lines = source.splitlines()
     given = [node for node in body if _line_above(lines, node) == GIVEN]
     imports = [_text(lines, node) for node in body if isinstance(node, ast.Import | ast.ImportFrom)]

@@ -4,6 +4,7 @@ import ast
 import copy
 from collections.abc import Iterator
 
+from rlbase.source import parse_python
 from rlgrade.audit.bench import Bench, Benches
 from rlgrade.audit.requirements import Line, Progress
 from rlgrade.audit.variants import functions_touched
@@ -33,11 +34,11 @@ OPERATORS: dict[type[ast.AST], list[type[ast.AST]]] = {
 def mutants(source: str) -> dict[str, str]:
     """Return each mutant's source, by a name that gives the function and the changed statement."""
     found = {}
-    for index, node in enumerate(ast.walk(ast.parse(source))):
+    for index, node in enumerate(ast.walk(parse_python(source))):
         for replacement in _replacements(node):
-            tree = ast.parse(source)
+            tree = parse_python(source)
             mutated = ast.unparse(_Replace(list(ast.walk(tree))[index], replacement).visit(tree))
-            pairs = zip(ast.unparse(ast.parse(source)).splitlines(), mutated.splitlines(), strict=True)
+            pairs = zip(ast.unparse(parse_python(source)).splitlines(), mutated.splitlines(), strict=True)
             if changed := [new.strip() for old, new in pairs if old != new]:
                 found[f"{_function(source, node)}: {changed[0]}"] = mutated
     return found
@@ -90,7 +91,7 @@ def _replacements(node: ast.AST) -> Iterator[ast.AST]:
 
 def _function(source: str, node: ast.AST) -> str:
     line = getattr(node, "lineno", 0)
-    later = [top for top in ast.parse(source).body if (top.end_lineno or 0) >= line]
+    later = [top for top in parse_python(source).body if (top.end_lineno or 0) >= line]
     return str(getattr(later[0], "name", "module"))
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from rlbase.errors import GraderError
 from rlbase.formats import explain
+from rlbase.source import parse_python
 from rlgrade.course import MODEL, Project
 from rlgrade.course.loading import location_of, read_toml
 from rlgrade.exercises.slips import AuthorError
@@ -121,7 +122,7 @@ def _entries(file: Path, stage_of: dict[str, int]) -> list[tuple[str, Any]]:
 
 
 def _top_level(source: str) -> dict[str, ast.stmt]:
-    return {ast.dump(node): node for node in ast.parse(source).body}
+    return {ast.dump(node): node for node in parse_python(source).body}
 
 
 def _code_behind(source: str, function: str) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rlbase import aliases
 from rlbase.errors import GraderError
+from rlbase.source import parse_python
 
 # The folder that holds our packages. Other libraries are known by their versions.
 PACKAGES_FOLDER = Path(__file__).parents[2]
@@ -86,4 +87,4 @@ def _absolute(file: Path, module: str, level: int) -> str:
 @cache
 def parsed(file: Path) -> ast.Module:
     """Return a file's syntax tree."""
-    return ast.parse(file.read_bytes(), str(file))
+    return parse_python(file.read_bytes(), str(file))

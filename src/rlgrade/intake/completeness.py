@@ -4,6 +4,7 @@ import ast
 import re
 from contextlib import suppress
 
+from rlbase.source import parse_python
 from rlgrade.assessment import claims
 from rlgrade.assessment.evidence import read_evidence
 from rlgrade.assessment.protocol import read_table, read_text
@@ -43,7 +44,7 @@ def functions_defined(project: Project, file: str, content: bytes) -> int:
     wanted = workbook.to_write(project, file)
     content = content[: workbook.MAX_CODE_KB * 1024]
     try:
-        written = outline([node for node in ast.parse(content).body if isinstance(node, ast.FunctionDef)])
+        written = outline([node for node in parse_python(content).body if isinstance(node, ast.FunctionDef)])
     except UNPARSABLE:
         return sum(bool(re.search(rb"^def +%s\b" % name.encode(), content, re.MULTILINE)) for name in wanted)
     return sum(written.get(name, False) for name in wanted)
@@ -52,7 +53,7 @@ def functions_defined(project: Project, file: str, content: bytes) -> int:
 def _functions_written(project: Project, file: str, content: bytes) -> int:
     """Count the template's functions that a script writes or imports."""
     try:
-        ast.parse(content[: workbook.MAX_CODE_KB * 1024])
+        parse_python(content[: workbook.MAX_CODE_KB * 1024])
     except UNPARSABLE:  # It is still the learner's work, and its error is what they need to hear.
         return max(1, functions_defined(project, file, content))
     return len(workbook.to_write(project, file)) - len(workbook.stubs(project, file, content))

@@ -3,6 +3,7 @@
 import re
 
 from rlbase.files import Files
+from rlbase.source import PARSING
 from rlgrade.course import PROTOCOL, REPORT, Project
 from rlgrade.intake.candidates import Candidates
 from rlgrade.intake.names import is_notebook
@@ -49,7 +50,8 @@ def _has_wrong_encoding(name: str, content: bytes) -> bool:
     if not name.endswith(".py") or is_utf8(content):
         return False
     try:
-        parse(content[: workbook.MAX_CODE_KB * 1024], name)  # Python allows another encoding that is declared.
+        with PARSING:
+            parse(content[: workbook.MAX_CODE_KB * 1024], name)  # Python allows another encoding that is declared.
     except NotUtf8:
         return True
     except UNPARSABLE:

@@ -11,6 +11,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import PurePosixPath
 
+from rlbase.source import parse_python
 from rlgrade.course import Project
 from rlgrade.intake import Submission
 from rlgrade.judge.withheld import withheld_modules
@@ -94,7 +95,7 @@ def _imports(source: bytes) -> list[str]:
 def _imported_names(source: bytes) -> Iterator[str]:
     """Yield the full dotted name of everything that a file imports, apart from relative imports."""
     with suppress(*UNPARSABLE):
-        for node in ast.walk(ast.parse(source)):
+        for node in ast.walk(parse_python(source)):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
@@ -123,7 +124,7 @@ def _normalised(package: str) -> str:
 
 def _line_with_outside_path(source: bytes) -> int | None:
     with suppress(*UNPARSABLE):
-        for node in ast.walk(ast.parse(source)):
+        for node in ast.walk(parse_python(source)):
             if isinstance(node, ast.Constant) and isinstance(node.value, str) and _OUTSIDE_PATH.match(node.value):
                 return node.lineno
     return None
@@ -131,11 +132,11 @@ def _line_with_outside_path(source: bytes) -> int | None:
 
 def _line_with_newer_syntax(source: bytes) -> int | None:
     try:
-        ast.parse(source)
+        parse_python(source)
     except UNPARSABLE:
         return None  # The checks report that.
     try:
-        ast.parse(source, feature_version=OLDEST_PYTHON)
+        parse_python(source, version=OLDEST_PYTHON)
     except SyntaxError as error:
         return error.lineno
     return _line_with_newer_f_string(source)

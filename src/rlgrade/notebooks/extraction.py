@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from symtable import SymbolTable
 
+from rlbase.source import parse_python
 from rlgrade.notebooks.magics import UNPARSABLE, as_python, file_run_by
 from rlgrade.notebooks.scopes import inner_globals, symbols_of
 from rlgrade.worker.learner import outline
@@ -143,7 +144,7 @@ def without_leftovers(found: list[Statement], exercises: Container[str]) -> list
 def _names_given_data(text: str, exercises: Container[str]) -> tuple[set[str], set[str]]:
     """Return the names that a statement sets to a loop's items or an exercise's result, and those set to a literal."""
     with suppress(*UNPARSABLE):
-        match ast.parse(text).body[0]:
+        match parse_python(text).body[0]:
             case ast.For(target):
                 return _assigned_names(target), set()
             case ast.Assign([target], ast.Call(ast.Name(function))) if function in exercises:
@@ -229,7 +230,7 @@ def _read_cells(cells: dict[str, str]) -> list[Statement]:
 def _parsed(place: str, text: str) -> Iterator[Statement]:
     """Yield the statements of one cell. Raises one of UNPARSABLE if it is not Python."""
     lines = text.split("\n")
-    tree = ast.parse(text)
+    tree = parse_python(text)
     shared_lines = len({node.lineno for node in tree.body}) < len(tree.body)
     for node in tree.body:
         first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])

@@ -5,6 +5,8 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 
+from rlbase.source import parse_python
+
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 # IPython reads a cell again for each magic in it. This bounds magics times characters, for all of a notebook.
 MAX_EFFORT = 2_000_000
@@ -58,7 +60,7 @@ def has_cell_marks(script: str) -> bool:
 def parses(code: str) -> bool:
     """Return whether `code` is valid Python."""
     try:
-        ast.parse(code)
+        parse_python(code)
     except UNPARSABLE:
         return False
     return True

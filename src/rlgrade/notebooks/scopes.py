@@ -4,10 +4,12 @@ import ast
 from collections.abc import Iterator
 from symtable import Symbol, SymbolTable, symtable
 
+from rlbase.source import parse_python
+
 
 def symbols_of(source: str) -> SymbolTable:
     """Return the symbol table of some top-level code."""
-    tree = _VersionNeutral().visit(ast.parse(source))
+    tree = _VersionNeutral().visit(parse_python(source))
     return symtable(ast.unparse(ast.fix_missing_locations(tree)), "cell", "exec")
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from rlbase.files import Files
+from rlbase.source import parse_python
 from rlgrade.course import ASSESSMENT, MODEL, PROTOCOL, REPORT, Project, shared_file
 from rlgrade.notebooks import extraction, notebook
 from rlgrade.worker.learner import outline
@@ -29,7 +30,7 @@ class ExtractedCode:
 
 def template_names(project: Project, file: str) -> dict[str, bool]:
     """Return the functions and classes of one of the template's files, and whether each is written already."""
-    body = ast.parse((project.template / file).read_bytes()).body if file in project.files else []
+    body = parse_python((project.template / file).read_bytes()).body if file in project.files else []
     return outline([node for node in body if isinstance(node, ast.FunctionDef | ast.ClassDef)])
 
 
@@ -45,7 +46,7 @@ def stubs(project: Project, file: str, source: bytes | None) -> list[str]:
     Source that cannot be parsed, or has `import *`, may have written them all, so it has none.
     """
     try:
-        names = outline(ast.parse((source or b"")[: MAX_CODE_KB * 1024]).body)
+        names = outline(parse_python((source or b"")[: MAX_CODE_KB * 1024]).body)
     except extraction.UNPARSABLE:
         return []
     return [] if "*" in names else [name for name in to_write(project, file) if not names.get(name)]
@@ -156,7 +157,7 @@ def generate(project: Project) -> str:
 def _split(project: Project, file: str, pattern: str) -> list[str]:
     """Return a template's docstring, then its code as `re.split` divides it."""
     source = (project.template / file).read_text("utf-8")
-    tree = ast.parse(source)
+    tree = parse_python(source)
     about = ast.get_docstring(tree) or ""
     docstring_lines = tree.body[0].end_lineno if about else 0
     rest = "\n".join(source.split("\n")[docstring_lines:])

@@ -7,6 +7,8 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
+from rlbase.source import parse_python
+
 
 def imported_by(files: dict[str, bytes]) -> set[str]:
     """Return the top-level modules that a script and its files import, other than each other."""
@@ -26,7 +28,7 @@ def packages_of(modules: Iterable[str]) -> set[str]:
 
 def _imports(source: bytes) -> Iterator[str]:
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError):  # The episode will crash, and say where.
-        for node in ast.walk(ast.parse(source)):
+        for node in ast.walk(parse_python(source)):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:

@@ -10,6 +10,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from rlbase.source import parse_python
 from rlgrade.course import ASSESSMENT, MODEL
 from rlgrade.intake import Submission
 from rlgrade.notebooks.magics import UNPARSABLE
@@ -101,7 +102,7 @@ def _lines_in_findings(
 def _definition(source: str, name: str) -> range | None:
     """Return the lines of the last top-level function or class of that name."""
     with suppress(*UNPARSABLE):
-        for node in reversed(ast.parse(source).body):
+        for node in reversed(parse_python(source).body):
             if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name == name:
                 first = min(part.lineno for part in [node, *node.decorator_list])
                 return range(first, (node.end_lineno or first) + 1)
