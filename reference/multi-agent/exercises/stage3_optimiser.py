@@ -41,7 +41,7 @@ def the_step_is_adams(rng: Rng) -> Cases:
     yield step_for(rng, 0.5, is_first=True)
     case = step_for(rng, 0.5)
     yield case
-    yield step_for(rng, 1e-5, is_first=True)
+    yield step_for(rng, 2e-6, is_first=True)
     yield step_for(rng, 1e4, max_norm=1e5)
     yield case | {"learners": case["learners"] | {"steps": np.array([5000])}}
     yield from edges.zeros(case, "rates")
