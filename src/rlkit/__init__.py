@@ -1,4 +1,4 @@
-"""Tools for reinforcement-learning work: export a policy, evaluate it in sandboxes, compare runs and promote it.
+"""Tools for reinforcement-learning work: diagnose a trainer, export and evaluate a policy, compare runs and promote.
 
 The names below are the usual way in. Each subpackage's docstring lists its modules.
 """
@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from rlkit.policy.jax_export import from_jax
     from rlkit.policy.network import Actor
     from rlkit.policy.torch_export import from_torch
+    from rlkit.probes.api import doctor
 
 __all__ = [
     "Actor",
     "Environment",
     "Policy",
     "compare_scores",
+    "doctor",
     "evaluate",
     "from_arrays",
     "from_jax",
@@ -34,6 +36,7 @@ _MODULES = {
     "Environment": "evaluation.environments",
     "Policy": "policy.format",
     "compare_scores": "compare.comparison",
+    "doctor": "probes.api",
     "evaluate": "evaluation.evaluator",
     "from_arrays": "policy.format",
     "from_jax": "policy.jax_export",

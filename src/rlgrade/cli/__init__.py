@@ -61,9 +61,12 @@ def main(arguments: list[str] | None = None, course: Path | None = None) -> NoRe
 def _without_course(arguments: list[str]) -> tuple[list[str], Path | None]:
     parser = argparse.ArgumentParser("rlgrade", add_help=False, allow_abbrev=False)
     parser.add_argument("--course", type=Path, metavar="DIR")
-    found, others = parser.parse_known_args(arguments)
+    # What follows -- is not ours, and may be a trainer's command with a --course of its own.
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    found, others = parser.parse_known_args(arguments[:end])
     if found.course is None:
         return arguments, None
+    others += arguments[end:]
     if others[:1] == ["new"]:  # It makes a course of any folder.
         return others, found.course.resolve()
     from rlgrade.course import course_in

@@ -39,6 +39,14 @@ def registry(context: typer.Context) -> None:
     _run_tool(cli.app, context)
 
 
+@app.command(context_settings=PASS_THROUGH, add_help_option=False)
+def doctor(context: typer.Context) -> None:
+    """Name the bug in a trainer of your own, in any framework."""
+    with collector_paused():
+        from rlkit.probes import cli
+    _run_tool(cli.app, context)
+
+
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """Pause garbage collection while importing, since it would take a fifth of a short command's time."""

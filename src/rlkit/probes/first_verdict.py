@@ -1,0 +1,74 @@
+"""Judging the first probe, which has to tell a trainer that does not learn from one that learns slowly.
+
+It has no earlier probe to rest on. Its control is a second run with the same seed and the two actions swapped.
+"""
+
+from itertools import pairwise
+
+from rlkit.probes.preferences import SIGNIFICANT, all_right, preference
+from rlkit.probes.runs import STEPS_FOR_A_FAULT, Runs, Verdict
+from rlkit.probes.trace import Tally, Trace
+from rlkit.probes.verdicts import TOO_SHORT
+
+EIGHTHS = list(pairwise(part / 8 for part in range(9)))
+
+
+def judge_reward(runs: Runs) -> Verdict:
+    """Pass a trainer that follows the reward in two pairs of runs. Otherwise say how it fails to."""
+    short_runs = _train_while_right(runs, runs.short)
+    if all(map(all_right, short_runs)):
+        return Verdict("pass", short_runs)
+    long_runs = _train_while_right(runs, runs.long)
+    if all(map(all_right, long_runs)):
+        return Verdict("pass", long_runs)
+    pair = long_runs[-2:]
+    if max(len(trace.steps) for trace in pair) < STEPS_FOR_A_FAULT:
+        return Verdict("inconclusive", pair, note=TOO_SHORT)
+    if all(_is_wrong(trace) for trace in long_runs) and _late_total(short_runs).z_score < SIGNIFICANT:
+        if all(_is_wrong(trace) for trace in short_runs) or all(map(_is_wrong, runs.train_mirrored(runs.long))):
+            return Verdict("fail", [*long_runs, *short_runs], ["wrong_sign"])
+    if _ignores_reward(pair) and _ignores_reward(short_runs[-2:]):
+        return Verdict("fail", [*pair, *short_runs], ["no_learning"])
+    if len(long_runs) == 2:
+        long_runs += runs.train_mirrored(runs.long)
+    if any(_gain(trace) < -SIGNIFICANT for trace in long_runs) or _late_total(long_runs).z_score < SIGNIFICANT:
+        return Verdict("fail", long_runs, ["samples_mixed", "rewards_out_of_step"])
+    return Verdict("inconclusive", long_runs, note="It moved towards the reward, too slowly to be examined further.")
+
+
+def _train_while_right(runs: Runs, steps: int) -> list[Trace]:
+    """Train one mirrored pair, and a second if both were right. A policy that only drifts is right half the time."""
+    traces = runs.train_mirrored(steps)
+    return traces + runs.train_mirrored(steps) if all(map(all_right, traces)) else traces
+
+
+def _tally(trace: Trace, start: float, stop: float) -> Tally:
+    return trace.tally(trace.labelled.task.choices[0], start, stop)
+
+
+def _is_wrong(trace: Trace) -> bool:
+    return preference(trace, trace.labelled.task.choices[0]) == "wrong"
+
+
+def _gain(trace: Trace) -> float:
+    """Return by how many standard errors the run's second half was better than its first eighth."""
+    return _tally(trace, 0.5, 1.0).z_score_above(_tally(trace, 0.0, 0.125))
+
+
+def _late_total(traces: list[Trace]) -> Tally:
+    return sum((_tally(trace, 0.5, 1.0) for trace in traces), Tally(0, 0))
+
+
+def _ignores_reward(pair: list[Trace]) -> bool:
+    """Return whether swapping the rewards left the actions the same, or neither run's actions changed at all."""
+    plain, mirrored = pair
+    differences = []
+    for start, stop in [*EIGHTHS, (0.5, 1.0)]:
+        opposite = _tally(mirrored, start, stop)
+        same_action = Tally(opposite.total - opposite.right, opposite.total)
+        differences.append(abs(_tally(plain, start, stop).z_score_above(same_action)))
+    if max(differences) < SIGNIFICANT:
+        return True
+    # A trainer that ignores its seed starts from another policy each time.
+    is_constant = all(abs(_gain(trace)) < SIGNIFICANT for trace in pair)
+    return is_constant and not all(map(all_right, pair)) and not all(map(_is_wrong, pair))
