@@ -58,7 +58,7 @@ def observation(draw: Draw) -> Task:
     # Each state ends by showing the other, which misleads a trainer that trains on the observation after the action.
     first = Choice("A", "high stakes", "the action that pays in A", "observations_out_of_step")
     task.add_choice(first, Move(draw.prize, "B"), Move(-draw.prize, "B"))
-    other = Choice("B", "low stakes", "the other action, which pays in B", "observations_ignored")
+    other = Choice("B", "low stakes", "the action that pays in B", "observations_ignored")
     task.add_choice(other, Move(low, "A"), Move(-low, "A"))
     return task
 
@@ -72,7 +72,7 @@ def credit(draw: Draw) -> Task:
     task.add_step("before B", Move(0.0, "B", ""), start=True)
     later = Choice("B", "second step", "a large reward later over a small one now", "no_credit_over_time")
     task.add_choice(later, *moves, start=False)
-    first = Choice("C", "first step", "the same at an episode's first step", "episode_end_out_of_step")
+    first = Choice("C", "first step", "the later reward at an episode's first step too", "episode_end_out_of_step")
     task.add_choice(first, *moves)
     return task
 
@@ -215,7 +215,7 @@ def critic(draw: Draw) -> Task:
             task.add_step(name, task.states[name].first, looks_like=f"{left} from {outcome}")
     lure = round(draw.lure / 6, 3)
     for state in "AB":
-        choice = Choice(state, f"state {state}", "a path that only looks valuable", "critic_not_learning")
+        choice = Choice(state, f"state {state}", "the path that a critic values, which pays nothing", "critic_not_learning")
         task.add_choice(choice, Move(-lure, f"3 from mock {GOOD}", ""), Move(lure, f"3 from mock {BAD}", ""))
     return task
 

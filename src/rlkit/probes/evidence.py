@@ -4,7 +4,6 @@ from rlkit.probes.faults import FAULTS
 from rlkit.probes.preferences import late_tally, preference
 from rlkit.probes.report import ChoiceResult, Diagnosis, RunResult
 from rlkit.probes.spread import spread_between
-from rlkit.probes.task import Choice
 from rlkit.probes.trace import Trace
 
 
@@ -29,28 +28,29 @@ def diagnoses(faults: list[str], evidence: list[str], probe: str | None = None) 
 
 def sentences(probe: str, traces: list[Trace]) -> list[str]:
     """Say what the trainer did at the first choice that went wrong, and at the control."""
-    runs = f"In the {probe} probe, over {len(traces)} runs of up to {max(len(trace.steps) for trace in traces):,} steps"
+    runs = f"{len(traces)} runs of up to {max(len(trace.steps) for trace in traces):,} steps"
     choices = traces[0].labelled.task.choices
     if not choices:
-        spreads = (f"{spread_between(trace, 0, 0.25):.2f} to {spread_between(trace, 0.75, 1):.2f}" for trace in traces)
-        return [f"{runs}, the standard deviation of its actions went from {', '.join(spreads)}."]
+        spreads = [f"{spread_between(trace, 0, 0.25):.2f} to {spread_between(trace, 0.75, 1):.2f}" for trace in traces]
+        return [f"In {runs} of the {probe} probe, its actions' standard deviation went from {_listed(spreads)}."]
     missed = [position for position in range(len(choices)) if not _always_right(traces, position)]
     position = missed[0] if missed else 0
-    said = [f"{runs}, it ended up choosing {_shares(traces, position)}."]
+    said = [
+        f"In the {probe} probe, a right trainer prefers {choices[position].right}. "
+        f"At the end of {runs}, this one chose so {_shares(traces, position)} of the time."
+    ]
     if position > 0:
-        said.append(f"As a control, in the same runs it chose {_shares(traces, 0)}.")
+        said.append(f"The control is {choices[0].right}. It chose that {_shares(traces, 0)} of the time.")
     return said
 
 
-def _choice_of(trace: Trace, position: int) -> Choice:
-    return trace.labelled.task.choices[position]
-
-
 def _always_right(traces: list[Trace], position: int) -> bool:
-    return all(preference(trace, _choice_of(trace, position)) == "right" for trace in traces)
+    return all(preference(trace, trace.labelled.task.choices[position]) == "right" for trace in traces)
 
 
 def _shares(traces: list[Trace], position: int) -> str:
-    *earlier, last = (f"{late_tally(trace, _choice_of(trace, position)).share:.0%}" for trace in traces)
-    listed = f"{', '.join(earlier)} and {last}" if earlier else last
-    return f"{_choice_of(traces[0], position).right} in {listed} of its tries"
+    return _listed([f"{late_tally(trace, trace.labelled.task.choices[position]).share:.0%}" for trace in traces])
+
+
+def _listed(items: list[str]) -> str:
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else items[0]

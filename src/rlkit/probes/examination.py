@@ -118,8 +118,8 @@ class Examination:
             further = follow_up.judge(further_runs)
             results.append(_result(one.id_of(follow_up.probe.id), further_runs, further))
             faults = further.faults
-            if further.status != "inconclusive":
-                said += evidence.sentences(results[-1].id, further.traces)
+            if further.note:
+                said.append(further.note)
         elif faults == ["no_credit_over_time"] and len(verdict.traces[0].training_copies) > 1:
             faults = [*faults, "samples_mixed"]  # The next step may have been taken from another copy.
         is_harmless = faults[0] in self.settings.allow and not FAULTS[faults[0]].misleads_others

@@ -4,7 +4,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-LESSON = "projects/learning-loop/lessons/rl-doctor.ipynb"
+LESSON = "docs/debugging.ipynb"
 UNSEEN = (
     "No probe can see a fault that leaves the best action unchanged, such as a missing PPO clip, a wrong entropy "
     "term, poor settings or too small a network. The course's function checks cover the first two."

@@ -24,17 +24,18 @@ def _all_wrong(trace: Trace) -> bool:
 def _judge_reward_order(runs: Runs) -> Verdict:
     traces = runs.train(runs.short, runs.short)
     if all(map(_all_wrong, traces)):
-        return Verdict("fail", traces, ["rewards_out_of_step"])
+        note = "It learned to take the action that raises the following step's reward, and not its own."
+        return Verdict("fail", traces, ["rewards_out_of_step"], note)
     return Verdict("inconclusive", traces, ["samples_mixed", "rewards_out_of_step"])
 
 
 def _judge_observation_order(runs: Runs) -> Verdict:
     traces = runs.train(runs.short, runs.short)
     if all(map(_all_wrong, traces)):
-        note = "It learned each state's action for the other state, so it trains on a neighbouring step's observation."
+        note = "Where two states take turns, it learned each one's action for the other."
         return Verdict("fail", traces, ["observations_out_of_step"], note)
     if all(map(all_right, traces)):
-        note = "It learned only here, where the observation before gives the state away, so it acts on an old one."
+        note = "It learned only where two states take turns, so that an old observation gives the state away."
         return Verdict("fail", traces, ["observations_out_of_step"], note)
     return Verdict("inconclusive", traces, ["observations_ignored", "samples_mixed"])
 
@@ -44,9 +45,11 @@ def _judge_critic(runs: Runs) -> Verdict:
     choices = [(trace, choice) for trace in traces for choice in trace.labelled.task.choices]
     preferences = [preference(trace, choice) for trace, choice in choices]
     if preferences.count("right") >= 3:
-        return Verdict("pass", traces, ["time_limit_as_termination"])
+        note = "Its learned values do reach its choices, so the critic is not the cause."
+        return Verdict("pass", traces, ["time_limit_as_termination"], note)
     if preferences.count("wrong") >= 3:
-        return Verdict("fail", traces, ["critic_not_learning"])
+        note = "It went by the rewards that it got alone, where any learned value would have led it elsewhere."
+        return Verdict("fail", traces, ["critic_not_learning"], note)
     return Verdict("inconclusive", traces, ["time_limit_as_termination", "critic_not_learning"])
 
 

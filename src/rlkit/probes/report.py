@@ -86,7 +86,7 @@ class Report(Versioned):
         lines = []
         for probe in self.probes:
             lines.append(f"{probe.status:<12}  {probe.id:<{width}}  {probe.question}")
-            if probe.note and probe.status != "skipped":
+            if probe.note and probe.status != "skipped" and not self.diagnoses:
                 lines.append(_wrapped("", probe.note, indent=16 + width))
         for finding in self.allowed:
             lines += ["", _wrapped("Allowed:", f"{finding.message} {finding.cost}")]
@@ -108,7 +108,7 @@ def _diagnosis_lines(diagnosis: Diagnosis, is_alternative: bool) -> list[str]:
         lines = [_wrapped("Either:" if diagnosis.alternatives else "Fault:", diagnosis.message)]
         for position, sentence in enumerate(diagnosis.evidence):
             lines.append(_wrapped("" if position else "Evidence:", sentence))
-    lines.append(_wrapped("Look:", diagnosis.hint))
+    lines.append(_wrapped("Hint:", diagnosis.hint))
     if diagnosis.cost:
         lines.append(_wrapped("Cost:", f"{diagnosis.cost} If you mean it, add --allow {diagnosis.id}"))
     return [*lines, _wrapped("Lesson:", diagnosis.lesson)]

@@ -49,7 +49,8 @@ def _one_dimension_lags(trace: Trace) -> str | None:
 def judge_horizon(runs: Runs) -> Verdict:
     """Hold the trainer to its declared discount. Without one, only say what one run suggests."""
     if runs.settings.gamma is not None:
-        # Values that are still growing can pass through the right range, so these runs go on to their end.
+        # Values that are still growing can pass through the right range, so these runs are longer and never stopped.
+        runs.short *= 3
         runs.is_enough = lambda trace: False
         return judge_choices(runs)
     (trace,) = runs.train(runs.short)
