@@ -166,6 +166,11 @@ def test_some_projects_are_handed_out_with_the_rules_of_the_others(partial_archi
     evaluation = "import rlkit; rlkit.evaluate(rlkit.from_arrays([([[0] * 3] * 2, None)]), 'corridor', 2)"
     assert "this needs stage 1" in learner("-c", evaluation).stderr
 
+    assert "docs/debugging.ipynb" in texts and not [name for name in texts if "trainers" in name]
+    trainer = "import gymnasium, sys; env = gymnasium.make(sys.argv[1]); env.reset(); env.step(0); env.step(0)"
+    done = learner("-m", "rlgrade", "doctor", "--out", "page", "--", ".venv/bin/python", "-c", trainer, "{env}")
+    assert done.returncode == 1 and "after its episode has ended" in (course / "page/index.html").read_text("utf-8")
+
 
 def test_a_project_that_the_course_lacks_is_refused(tmp_path):
     done = rlgrade("handout", tmp_path / "handout.zip", "--project", "multiagent")

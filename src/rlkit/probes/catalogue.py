@@ -239,8 +239,8 @@ def _task_with_control(draw: Draw) -> Task:
 def _add_hidden_outcomes(task: Task, draw: Draw) -> tuple[str, str]:
     """Add a state that pays and one that costs, which look alike, so that no critic can foresee the reward."""
     task.add_step("bonus", Move(draw.prize))
-    task.add_step("fine", Move(-draw.prize), looks_like="bonus")
-    return "bonus", "fine"
+    task.add_step("penalty", Move(-draw.prize), looks_like="bonus")
+    return "bonus", "penalty"
 
 
 PROBES = (
