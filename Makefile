@@ -5,7 +5,7 @@ NEWEST_TESTS := e2e/test_gradescope_setup.py $(foreach name,extraction intake do
 NEWEST_TESTS += engine/test_right_work.py engine/test_points.py
 NEWEST_TESTS += engine/test_workbook.py engine/test_sandbox.py e2e/test_corridor_workbook.py
 
-.PHONY: setup torch envs demo test test-newest lint record audit bench site lab
+.PHONY: setup torch envs demo test test-newest lint record audit bench bench-doctor site lab
 
 setup: .venv/installed
 
@@ -66,6 +66,15 @@ bench: torch .venv-nbgrader/installed
 .venv-nbgrader/installed: constraints.txt
 	$(PYTHON) -m venv .venv-nbgrader
 	grep -iE '^(jax|jaxlib|ml_dtypes|numpy|scipy)==' constraints.txt | xargs .venv-nbgrader/bin/pip install --quiet nbgrader==0.9.6 ipykernel
+	touch $@
+
+bench-doctor: torch envs .venv-trainers/installed
+	$(BIN)/python -m benchmarks.doctor $(PARTS)
+
+.venv-trainers/installed: benchmarks/trainers/requirements.txt
+	$(PYTHON) -m venv .venv-trainers
+	.venv-trainers/bin/python projects/learning-loop/install.py
+	.venv-trainers/bin/pip install --quiet --requirement $<
 	touch $@
 
 site: .venv/installed-dev

@@ -213,7 +213,7 @@ def critic(draw: Draw) -> Task:
         for left in (1, 2, 3):
             name = f"{left} from mock {outcome}"
             task.add_step(name, task.states[name].first, looks_like=f"{left} from {outcome}")
-    lure = round(draw.lure / 6, 3)
+    lure = round(draw.lure / 3, 2)
     for state in "AB":
         choice = Choice(state, f"state {state}", "the path that a critic values, which pays nothing", "critic_not_learning")
         task.add_choice(choice, Move(-lure, f"3 from mock {GOOD}", ""), Move(lure, f"3 from mock {BAD}", ""))

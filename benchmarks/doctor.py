@@ -1,0 +1,115 @@
+"""How often the doctor is right. Prints a row for each examination, and the totals of each part that is named."""
+
+import statistics
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import rlkit
+from benchmarks.subjects import TRAINERS, Subject, faulty_copies, script
+from rlkit.probes.trainer import TrainerError
+
+BLIND = TRAINERS / "blind"
+# The libraries have a Python of their own, without rlgrade.
+LIBRARY_PYTHON = str(Path(__file__).parents[1] / ".venv-trainers" / "bin" / "python")
+CONTINUOUS = {"actions": "continuous"}
+
+
+def over_seeds(subjects: list[Subject], count: int) -> Iterator[Subject]:
+    for seed in range(count):
+        for subject in subjects:
+            yield replace(subject, name=f"{subject.name}, seed {seed}", options=subject.options | {"seed": seed})
+
+
+def library(file: str, algorithm: str, *more: str, **options: str) -> Subject:
+    name = " ".join([Path(file).stem, algorithm, *more, *options.values()])
+    return Subject(name, script(TRAINERS / file, "--algorithm", algorithm, *more, python=LIBRARY_PYTHON), options)
+
+
+def right(_: Path) -> Iterator[Subject]:
+    subjects = [
+        Subject("tabular", script(TRAINERS / "tabular.py"), {"gamma": 0.99}),
+        Subject("torch_ppo", script(TRAINERS / "torch_ppo.py")),
+        Subject("torch_ppo continuous", script(TRAINERS / "torch_ppo.py"), CONTINUOUS | {"gamma": 0.99}),
+        Subject("jax_a2c", script(TRAINERS / "jax_a2c.py"), {"gamma": 0.97}),
+        Subject("actor_critic", script(BLIND / "actor_critic.py"), {"gamma": 0.99}),
+        Subject("dqn", script(BLIND / "dqn.py"), {"gamma": 0.99}),
+        Subject("gaussian", script(BLIND / "gaussian.py"), CONTINUOUS),
+    ]
+    return over_seeds(subjects, 3)
+
+
+def libraries(_: Path) -> Iterator[Subject]:
+    subjects = [
+        library("sb3.py", "ppo"),
+        library("sb3.py", "ppo", "--copies", "2", "--subprocess"),
+        library("sb3.py", "a2c"),
+        library("sb3.py", "dqn"),
+        library("tianshou_trainer.py", "ppo"),
+        library("tianshou_trainer.py", "dqn"),
+    ]
+    return over_seeds(subjects, 3)
+
+
+def continuous_libraries(_: Path) -> Iterator[Subject]:
+    return over_seeds([library("sb3.py", algorithm, **CONTINUOUS) for algorithm in ("ppo", "sac")], 2)
+
+
+def faults(folder: Path) -> Iterator[Subject]:
+    return iter(faulty_copies(TRAINERS / "faults.toml", folder).values())
+
+
+def blind_faults(folder: Path) -> Iterator[Subject]:
+    return iter(faulty_copies(BLIND / "faults.toml", folder).values())
+
+
+PARTS = {
+    "right": right,
+    "libraries": libraries,
+    "continuous-libraries": continuous_libraries,
+    "faults": faults,
+    "blind-faults": blind_faults,
+}
+
+
+def examined(subject: Subject) -> tuple[str, list[str]]:
+    """Return how the doctor did on a trainer, and the faults that it gave."""
+    try:
+        report = rlkit.doctor(subject.command, **subject.options)
+    except TrainerError as error:
+        print(error, file=sys.stderr)
+        return "could not run", []
+    found = [diagnosis.id for diagnosis in report.diagnoses]
+    if not found:
+        return report.outcome.replace("_", " "), found
+    if subject.expect is None:
+        return "CALLED FAULTY", found
+    if found[0] == subject.expect:
+        return "named", found
+    return "named after another" if subject.expect in found else "found under another name", found
+
+
+def main(chosen: list[str]) -> None:
+    if unknown := [name for name in chosen if name not in PARTS]:
+        sys.exit(f"There is no part named {', '.join(unknown)}. The parts are: {', '.join(PARTS)}.")
+    for part in chosen or PARTS:
+        print(f"\n| {part} | Result | Faults given | Seconds |\n|---|---|---|---|", flush=True)
+        results: Counter[str] = Counter()
+        seconds = []
+        with tempfile.TemporaryDirectory(prefix="rlgrade-bench-") as folder:
+            for subject in PARTS[part](Path(folder)):
+                start = time.monotonic()
+                result, found = examined(subject)
+                seconds.append(time.monotonic() - start)
+                results[result] += 1
+                print(f"| {subject.name} | {result} | {', '.join(found)} | {seconds[-1]:.0f} |", flush=True)
+        totals = ", ".join(f"{count} {result}" for result, count in results.most_common())
+        print(f"| All {len(seconds)} | {totals} | | median {statistics.median(seconds):.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
