@@ -11,6 +11,7 @@ from pathlib import Path
 
 import rlkit
 from benchmarks.subjects import TRAINERS, Subject, faulty_copies, script
+from benchmarks.trainers.unusual import Design
 from rlkit.probes.trainer import TrainerError
 
 BLIND = TRAINERS / "blind"
@@ -43,6 +44,13 @@ def right(_: Path) -> Iterator[Subject]:
     return over_seeds(subjects, 3)
 
 
+def unusual(_: Path) -> Iterator[Subject]:
+    for number in range(60):
+        design = Design.drawn(number)
+        command = script(TRAINERS / "unusual.py", "--design", str(number))
+        yield Subject(str(design), command, {"gamma": design.gamma, "seed": number})
+
+
 def libraries(_: Path) -> Iterator[Subject]:
     subjects = [
         library("sb3.py", "ppo"),
@@ -69,6 +77,7 @@ def blind_faults(folder: Path) -> Iterator[Subject]:
 
 PARTS = {
     "right": right,
+    "unusual": unusual,
     "libraries": libraries,
     "continuous-libraries": continuous_libraries,
     "faults": faults,

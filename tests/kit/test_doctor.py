@@ -45,7 +45,7 @@ def test_a_right_trainer_passes_every_probe(tmp_path):
 
 def test_a_ppo_that_takes_a_time_limit_for_the_end_is_told_so_and_drawn(copies, tmp_path, offline_page):
     outputs = "--json", tmp_path / "report.json", "--out", tmp_path / "page"
-    done = rlgrade("doctor", "--steps", 5200, *outputs, "--", *copies["ppo_time_limit_ends"].command)
+    done = rlgrade("doctor", "--steps", 6000, *outputs, "--", *copies["ppo_time_limit_ends"].command)
     report = json.loads((tmp_path / "report.json").read_text())
     (diagnosis,) = report["diagnoses"]
     assert done.returncode == 1 and diagnosis["id"] == "time_limit_as_termination"
@@ -74,12 +74,12 @@ def test_a_ppo_that_takes_a_time_limit_for_the_end_is_told_so_and_drawn(copies, 
     ],
 )
 def test_a_fault_is_named(copies, name):
-    report = rlkit.doctor(copies[name].command, steps=5000, **copies[name].options)
+    report = rlkit.doctor(copies[name].command, steps=6000, **copies[name].options)
     assert [diagnosis.id for diagnosis in report.diagnoses] == [copies[name].expect] and not report.passed
 
 
 def test_an_allowed_finding_is_reported_and_is_no_fault(copies):
-    report = rlkit.doctor(copies["table_reward_clipped"].command, steps=5000, allow=["rewards_clipped"])
+    report = rlkit.doctor(copies["table_reward_clipped"].command, steps=6000, allow=["rewards_clipped"])
     assert report.passed and [finding.id for finding in report.allowed] == ["rewards_clipped"]
     assert "skipped" not in [probe.status for probe in report.probes] and "Allowed:" in str(report)
 
@@ -89,12 +89,15 @@ def test_an_allowed_finding_is_reported_and_is_no_fault(copies):
     [
         ("EPSILON = 0.2", "EPSILON = 0.97"),
         ("STEP_SIZE = 0.1", "STEP_SIZE = 0.0005"),
-        ("        state = next_state\n", "        q *= _ > 12_000  # Learning starts late.\n        state = next_state\n"),
+        (
+            "        state = next_state\n",
+            "        q *= _ > 12_000  # Learning starts late.\n        state = next_state\n",
+        ),
     ],
     ids=["endless exploration", "slow", "late start"],
 )
 def test_a_slow_learner_is_not_called_faulty(tmp_path, old, new):
-    assert rlkit.doctor(variant(tmp_path, old, new), steps=5000).diagnoses == []
+    assert rlkit.doctor(variant(tmp_path, old, new), steps=6000).diagnoses == []
 
 
 def test_too_few_steps_are_inconclusive_even_for_a_faulty_trainer(copies):

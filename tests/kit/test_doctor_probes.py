@@ -1,6 +1,7 @@
 """The probes themselves: their right answers, their Gymnasium interface, and how their traces are read."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import nbformat
@@ -17,6 +18,7 @@ from rlkit.probes.calls import faults_in_calls
 from rlkit.probes.catalogue import CRITIC, OBSERVATION_ORDER, PROBES, REWARD_ORDER, Draw
 from rlkit.probes.faults import FAULTS
 from rlkit.probes.preferences import all_right, clearly_right, preference
+from rlkit.probes.runs import is_long_enough
 from rlkit.probes.task import LabelledTask
 from rlkit.probes.trace import Trace
 
@@ -136,6 +138,11 @@ def test_no_fixed_action_passes_a_probe(name, action):
 def test_seeds_are_judged(options, expected):
     run = played(labelled("reward"), lambda step, state: 0, 1000, **options)
     assert list(dict(faults_in_calls(run))) == expected
+
+
+def test_a_long_run_counts_the_steps_that_only_reset_a_copy():
+    run = played(labelled("reward"), lambda step, state: 0, 12_000)
+    assert is_long_enough(replace(run, told_steps=24_000)) and not is_long_enough(run)
 
 
 def test_an_evaluation_environment_may_repeat_the_training_seed():

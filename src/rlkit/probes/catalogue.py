@@ -60,6 +60,12 @@ def observation(draw: Draw) -> Task:
     task.add_choice(first, Move(draw.prize, "B"), Move(-draw.prize, "B"))
     other = Choice("B", "low stakes", "the action that pays in B", "observations_ignored")
     task.add_choice(other, Move(low, "A"), Move(-low, "A"))
+    # The same at a second step. The first steps look alike, so only the new observation tells C from D.
+    for state, stakes in (("C", draw.prize), ("D", low)):
+        task.add_step(f"before {state}", Move(0.0, state, ""), start=True, looks_like="before C")
+        right = f"the action that pays in {state}, at an episode's second step"
+        choice = Choice(state, f"{state}, second step", right, "observations_out_of_step")
+        task.add_choice(choice, Move(stakes), Move(-stakes), start=False)
     return task
 
 
@@ -92,7 +98,9 @@ def termination(draw: Draw) -> Task:
     task.add_choice(seen, Move(lure, BAD, next_start=BAD), Move(-lure, GOOD, next_start=GOOD))
     rich, poor = _add_hidden_outcomes(task, draw)
     unseen = Choice("C", "unseen", "more reward now over a bonus in the next episode", "values_past_termination")
-    task.add_choice(unseen, Move(lure, next_start=poor), Move(-lure, next_start=rich))
+    # This episode and the next have two steps each, so that a mask which is one step off lets the bonus through too.
+    task.add_step("before C", Move(0.0, "C", ""), start=True)
+    task.add_choice(unseen, Move(lure, next_start=poor), Move(-lure, next_start=rich), start=False)
     return task
 
 
@@ -215,7 +223,9 @@ def critic(draw: Draw) -> Task:
             task.add_step(name, task.states[name].first, looks_like=f"{left} from {outcome}")
     lure = round(draw.lure / 3, 2)
     for state in "AB":
-        choice = Choice(state, f"state {state}", "the path that a critic values, which pays nothing", "critic_not_learning")
+        choice = Choice(
+            state, f"state {state}", "the path that a critic values, which pays nothing", "critic_not_learning"
+        )
         task.add_choice(choice, Move(-lure, f"3 from mock {GOOD}", ""), Move(lure, f"3 from mock {BAD}", ""))
     return task
 
@@ -238,8 +248,9 @@ def _task_with_control(draw: Draw) -> Task:
 
 def _add_hidden_outcomes(task: Task, draw: Draw) -> tuple[str, str]:
     """Add a state that pays and one that costs, which look alike, so that no critic can foresee the reward."""
-    task.add_step("bonus", Move(draw.prize))
-    task.add_step("penalty", Move(-draw.prize), looks_like="bonus")
+    task.add_step("bonus", Move(draw.prize, "paid", ""))
+    task.add_step("penalty", Move(-draw.prize, "paid", ""), looks_like="bonus")
+    task.add_step("paid", Move(0.0))
     return "bonus", "penalty"
 
 

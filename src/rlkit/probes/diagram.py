@@ -62,7 +62,7 @@ def starts_of(task: Task) -> str:
     names = [name for name in dict.fromkeys([*task.starts, *forced]) if name and name not in with_choices]
     paying = [name for name in names if task.choices and task.states[name].first.reward]
     listed = ", ".join(f"{name} pays {_signed(task.states[name].first.reward)}" for name in paying)
-    return f"Other episodes are one step long: {listed}." if listed else ""
+    return f"Other episodes start where the action makes no difference: {listed}." if listed else ""
 
 
 def _signed(reward: float) -> str:

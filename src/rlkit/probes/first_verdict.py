@@ -6,10 +6,14 @@ It has no earlier probe to rest on. Its control is a second run with the same se
 from itertools import pairwise
 
 from rlkit.probes.preferences import SIGNIFICANT, all_right, preference
-from rlkit.probes.runs import STEPS_FOR_A_FAULT, Runs, Verdict
+from rlkit.probes.runs import Runs, Verdict, is_long_enough
 from rlkit.probes.trace import Tally, Trace
 from rlkit.probes.verdicts import TOO_SHORT
 
+SLOW = (
+    "It needed long runs for this. Unless it starts late or takes small steps by design, look for samples that are "
+    "partly mixed up, as by an (n, 1) array that broadcasts against an (n,) one."
+)
 EIGHTHS = list(pairwise(part / 8 for part in range(9)))
 
 
@@ -20,17 +24,18 @@ def judge_reward(runs: Runs) -> Verdict:
         return Verdict("pass", short_runs)
     long_runs = _train_while_right(runs, runs.long)
     if all(map(all_right, long_runs)):
-        return Verdict("pass", long_runs)
+        return Verdict("pass", long_runs, note=SLOW)
     pair = long_runs[-2:]
-    if max(len(trace.steps) for trace in pair) < STEPS_FOR_A_FAULT:
+    if not any(map(is_long_enough, pair)):
         return Verdict("inconclusive", pair, note=TOO_SHORT)
-    if all(_is_wrong(trace) for trace in long_runs) and _late_total(short_runs).z_score < SIGNIFICANT:
-        if all(_is_wrong(trace) for trace in short_runs) or all(map(_is_wrong, runs.train_mirrored(runs.long))):
-            return Verdict("fail", [*long_runs, *short_runs], ["wrong_sign"])
+    if all(map(_is_wrong, [*long_runs, *short_runs])):
+        return Verdict("fail", [*long_runs, *short_runs], ["wrong_sign"])
     if _ignores_reward(pair) and _ignores_reward(short_runs[-2:]):
         return Verdict("fail", [*pair, *short_runs], ["no_learning"])
     if len(long_runs) == 2:
         long_runs += runs.train_mirrored(runs.long)
+    if all(map(_is_wrong, long_runs)):
+        return Verdict("fail", long_runs, ["wrong_sign"])
     if any(_gain(trace) < -SIGNIFICANT for trace in long_runs) or _late_total(long_runs).z_score < SIGNIFICANT:
         return Verdict("fail", long_runs, ["samples_mixed", "rewards_out_of_step"])
     return Verdict("inconclusive", long_runs, note="It moved towards the reward, too slowly to be examined further.")

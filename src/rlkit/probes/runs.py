@@ -11,12 +11,18 @@ from rlkit.probes.catalogue import Draw, Probe
 from rlkit.probes.preferences import clearly_right
 from rlkit.probes.settings import Settings
 from rlkit.probes.task import Actions, LabelledTask
-from rlkit.probes.trace import Trace
+from rlkit.probes.trace import RESET, Trace
 from rlkit.probes.trainer import Trainer, TrainerError
 
 Status = Literal["pass", "fail", "inconclusive", "skipped"]
 # No fault in the choices is named without a run this long, since a slow learner can look like most of them.
 STEPS_FOR_A_FAULT = 20_000
+
+
+def is_long_enough(trace: Trace) -> bool:
+    """Return whether a run can name a fault. A vector environment may count each reset as one of the trainer's steps."""
+    with_resets = min(trace.told_steps, len(trace.steps) + len(trace.of_kind(RESET)))
+    return max(len(trace.steps), with_resets) >= STEPS_FOR_A_FAULT
 
 
 @dataclass
@@ -50,8 +56,9 @@ class Runs:
 
     @property
     def long(self) -> int:
-        """Four times the steps of a short run, or sixteen times if four would be too few to name a fault."""
-        return 4 * self.short if 4 * self.short >= STEPS_FOR_A_FAULT else 16 * self.short
+        """Four times the steps of a short run, or sixteen times if four might be too few to name a fault."""
+        has_room = 4 * self.short >= 1.2 * STEPS_FOR_A_FAULT  # A trainer may round down to whole batches.
+        return 4 * self.short if has_room else 16 * self.short
 
     def train(self, *steps: int) -> list[Trace]:
         """Make one run for each number of steps, side by side."""

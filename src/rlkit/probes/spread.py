@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlkit.probes.runs import STEPS_FOR_A_FAULT, Runs, Verdict
+from rlkit.probes.runs import Runs, Verdict, is_long_enough
 from rlkit.probes.trace import Trace
 from rlkit.probes.verdicts import TOO_SHORT
 
@@ -24,7 +24,7 @@ def judge_spread(runs: Runs) -> Verdict:
     longer, *repeats = runs.train(runs.long, runs.short, runs.short)
     if _narrows(longer):
         return Verdict("pass", [longer])
-    if len(longer.steps) < STEPS_FOR_A_FAULT:
+    if not is_long_enough(longer):
         return Verdict("inconclusive", [longer], note=TOO_SHORT)
     if _change(longer) > -0.03 and not any(map(_narrows, repeats)):
         return Verdict("fail", [longer, first, *repeats], ["spread_not_learning"])

@@ -128,7 +128,12 @@ def _started(words: list[str], variables: dict[str, str], output: deque[bytes]) 
     reader.start()
     try:
         process = subprocess.Popen(
-            words, stdin=subprocess.DEVNULL, stdout=writing_end, stderr=writing_end, env=variables, start_new_session=True
+            words,
+            stdin=subprocess.DEVNULL,
+            stdout=writing_end,
+            stderr=writing_end,
+            env=variables,
+            start_new_session=True,
         )
     except OSError as error:
         raise TrainerError(

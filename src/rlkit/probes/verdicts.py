@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from rlkit.probes.catalogue import DISCOUNT_MARKS
 from rlkit.probes.preferences import all_right, fault_shown, preference
-from rlkit.probes.runs import STEPS_FOR_A_FAULT, Runs, Verdict
+from rlkit.probes.runs import STEPS_FOR_A_FAULT, Runs, Verdict, is_long_enough
 from rlkit.probes.trace import Trace
 
 TOO_SHORT = f"No run reached the {STEPS_FOR_A_FAULT:,} steps that it takes to name a fault."
@@ -19,7 +19,7 @@ def judge_choices(runs: Runs, read_fault: Callable[[Trace], str | None] = fault_
     longer, *repeats = runs.train(runs.long, runs.short, runs.short) if suspected else runs.train(runs.long)
     if all_right(longer):
         return Verdict("pass", [longer])
-    if len(longer.steps) < STEPS_FOR_A_FAULT:
+    if not is_long_enough(longer):
         return Verdict("inconclusive", [longer], note=TOO_SHORT)
     if suspected and all(read_fault(trace) == suspected for trace in (longer, *repeats)):
         return Verdict("fail", [longer, first, *repeats], [suspected])
