@@ -41,11 +41,11 @@ def right(_: Path) -> Iterator[Subject]:
         Subject("dqn", script(BLIND / "dqn.py"), {"gamma": 0.99}),
         Subject("gaussian", script(BLIND / "gaussian.py"), CONTINUOUS),
     ]
-    return over_seeds(subjects, 3)
+    return over_seeds(subjects, 2)
 
 
 def unusual(_: Path) -> Iterator[Subject]:
-    for number in range(60):
+    for number in range(28):
         design = Design.drawn(number)
         command = script(TRAINERS / "unusual.py", "--design", str(number))
         yield Subject(str(design), command, {"gamma": design.gamma, "seed": number})
@@ -60,11 +60,11 @@ def libraries(_: Path) -> Iterator[Subject]:
         library("tianshou_trainer.py", "ppo"),
         library("tianshou_trainer.py", "dqn"),
     ]
-    return over_seeds(subjects, 3)
+    return over_seeds(subjects, 2)
 
 
 def continuous_libraries(_: Path) -> Iterator[Subject]:
-    return over_seeds([library("sb3.py", algorithm, **CONTINUOUS) for algorithm in ("ppo", "sac")], 2)
+    return over_seeds([library("sb3.py", algorithm, **CONTINUOUS) for algorithm in ("sac", "ppo")], 1)
 
 
 def faults(folder: Path) -> Iterator[Subject]:

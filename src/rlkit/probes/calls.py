@@ -38,4 +38,4 @@ def _faults_in_seeds(trace: Trace) -> Iterator[tuple[str, str]]:
 
 def _repeats_one_seed(seeds: np.ndarray) -> bool:
     given = seeds[seeds != NO_SEED]
-    return len(seeds) >= 20 and np.count_nonzero(given == given[-1]) >= 0.9 * len(seeds)
+    return len(seeds) >= 20 and int(np.count_nonzero(given == given[-1])) >= 0.9 * len(seeds)

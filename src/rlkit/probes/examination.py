@@ -16,9 +16,15 @@ from rlkit.probes.settings import Settings
 from rlkit.probes.spread import judge_spread
 from rlkit.probes.task import Actions
 from rlkit.probes.trainer import Trainer, TrainerError
-from rlkit.probes.verdicts import judge_choices, judge_dimensions, judge_horizon
+from rlkit.probes.verdicts import judge_choices, judge_credit, judge_dimensions, judge_horizon
 
-JUDGES = {"reward": judge_reward, "spread": judge_spread, "dimensions": judge_dimensions, "horizon": judge_horizon}
+JUDGES = {
+    "reward": judge_reward,
+    "credit": judge_credit,
+    "spread": judge_spread,
+    "dimensions": judge_dimensions,
+    "horizon": judge_horizon,
+}
 
 
 @dataclass(frozen=True)

@@ -30,13 +30,14 @@ def judge_reward(runs: Runs) -> Verdict:
         return Verdict("inconclusive", pair, note=TOO_SHORT)
     if all(map(_is_wrong, [*long_runs, *short_runs])):
         return Verdict("fail", [*long_runs, *short_runs], ["wrong_sign"])
-    if _ignores_reward(pair) and _ignores_reward(short_runs[-2:]):
+    may_be_learning = _leans_right([*pair, *short_runs]) and not any(map(_is_wrong, pair))
+    if not may_be_learning and _ignores_reward(pair) and _ignores_reward(short_runs[-2:]):
         return Verdict("fail", [*pair, *short_runs], ["no_learning"])
     if len(long_runs) == 2:
         long_runs += runs.train_mirrored(runs.long)
     if all(map(_is_wrong, long_runs)):
         return Verdict("fail", long_runs, ["wrong_sign"])
-    if any(_gain(trace) < -SIGNIFICANT for trace in long_runs) or _late_total(long_runs).z_score < SIGNIFICANT:
+    if any(_gain(trace) < -SIGNIFICANT for trace in long_runs) or not (may_be_learning or _leans_right(long_runs)):
         return Verdict("fail", long_runs, ["samples_mixed", "rewards_out_of_step"])
     return Verdict("inconclusive", long_runs, note="It moved towards the reward, too slowly to be examined further.")
 
@@ -60,8 +61,9 @@ def _gain(trace: Trace) -> float:
     return _tally(trace, 0.5, 1.0).z_score_above(_tally(trace, 0.0, 0.125))
 
 
-def _late_total(traces: list[Trace]) -> Tally:
-    return sum((_tally(trace, 0.5, 1.0) for trace in traces), Tally(0, 0))
+def _leans_right(traces: list[Trace]) -> bool:
+    """Return whether some runs together chose the reward more often than a coin. A hint of it clears the trainer."""
+    return sum((_tally(trace, 0.125, 1.0) for trace in traces), Tally(0, 0)).z_score > 2
 
 
 def _ignores_reward(pair: list[Trace]) -> bool:

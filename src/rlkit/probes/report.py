@@ -70,8 +70,8 @@ class Report(Versioned):
 
     outcome: Outcome
     probes: list[ProbeResult]
-    diagnoses: list[Diagnosis] = []
-    allowed: list[Diagnosis] = []
+    diagnoses: list[Diagnosis]
+    allowed: list[Diagnosis]
     problem: str | None = None
 
     @property

@@ -20,7 +20,7 @@ STEPS_FOR_A_FAULT = 20_000
 
 
 def is_long_enough(trace: Trace) -> bool:
-    """Return whether a run can name a fault. A vector environment may count each reset as one of the trainer's steps."""
+    """Return whether a run can name a fault. A vector environment may count each reset as a step."""
     with_resets = min(trace.told_steps, len(trace.steps) + len(trace.of_kind(RESET)))
     return max(len(trace.steps), with_resets) >= STEPS_FOR_A_FAULT
 

@@ -35,6 +35,19 @@ def judge_choices(runs: Runs, read_fault: Callable[[Trace], str | None] = fault_
     return Verdict("inconclusive", long_runs, note="Three long runs showed neither right choices nor one fault.")
 
 
+def judge_credit(runs: Runs) -> Verdict:
+    """Judge the credit probe. A trainer that follows a later reward where nothing competes with it may be only slow."""
+    verdict = judge_choices(runs)
+    if verdict.faults == ["no_credit_over_time"] and sum(map(_unopposed_right, verdict.traces)) >= 3:
+        note = "A later reward counts, but for too little. Its values grow very slowly, or its discount is very low."
+        return Verdict("inconclusive", verdict.traces, note=note)
+    return verdict
+
+
+def _unopposed_right(trace: Trace) -> bool:
+    return all(preference(trace, choice) == "right" for choice in trace.labelled.task.choices if not choice.judged)
+
+
 def judge_dimensions(runs: Runs) -> Verdict:
     """Judge the probe of two action dimensions, in which each is the other's control."""
     return judge_choices(runs, _one_dimension_lags)
