@@ -1,12 +1,12 @@
 """How often the doctor is right. Prints a row for each examination, and the totals of each part that is named."""
 
+import argparse
+import re
 import statistics
 import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import rlkit
@@ -20,19 +20,13 @@ LIBRARY_PYTHON = str(Path(__file__).parents[1] / ".venv-trainers" / "bin" / "pyt
 CONTINUOUS = {"actions": "continuous"}
 
 
-def over_seeds(subjects: list[Subject], count: int) -> Iterator[Subject]:
-    for seed in range(count):
-        for subject in subjects:
-            yield replace(subject, name=f"{subject.name}, seed {seed}", options=subject.options | {"seed": seed})
-
-
 def library(file: str, algorithm: str, *more: str, **options: str) -> Subject:
     name = " ".join([Path(file).stem, algorithm, *more, *options.values()])
     return Subject(name, script(TRAINERS / file, "--algorithm", algorithm, *more, python=LIBRARY_PYTHON), options)
 
 
-def right(_: Path) -> Iterator[Subject]:
-    subjects = [
+def right(_: Path) -> list[Subject]:
+    return [
         Subject("tabular", script(TRAINERS / "tabular.py"), {"gamma": 0.99}),
         Subject("torch_ppo", script(TRAINERS / "torch_ppo.py")),
         Subject("torch_ppo continuous", script(TRAINERS / "torch_ppo.py"), CONTINUOUS | {"gamma": 0.99}),
@@ -41,18 +35,18 @@ def right(_: Path) -> Iterator[Subject]:
         Subject("dqn", script(BLIND / "dqn.py"), {"gamma": 0.99}),
         Subject("gaussian", script(BLIND / "gaussian.py"), CONTINUOUS),
     ]
-    return over_seeds(subjects, 2)
 
 
-def unusual(_: Path) -> Iterator[Subject]:
+def unusual(_: Path) -> list[Subject]:
+    subjects = []
     for number in range(28):
-        design = Design.drawn(number)
-        command = script(TRAINERS / "unusual.py", "--design", str(number))
-        yield Subject(str(design), command, {"gamma": design.gamma, "seed": number})
+        design, command = Design.drawn(number), script(TRAINERS / "unusual.py", "--design", str(number))
+        subjects.append(Subject(str(design), command, {"gamma": design.gamma}))
+    return subjects
 
 
-def libraries(_: Path) -> Iterator[Subject]:
-    subjects = [
+def libraries(_: Path) -> list[Subject]:
+    return [
         library("sb3.py", "ppo"),
         library("sb3.py", "ppo", "--copies", "2", "--subprocess"),
         library("sb3.py", "a2c"),
@@ -60,19 +54,18 @@ def libraries(_: Path) -> Iterator[Subject]:
         library("tianshou_trainer.py", "ppo"),
         library("tianshou_trainer.py", "dqn"),
     ]
-    return over_seeds(subjects, 2)
 
 
-def continuous_libraries(_: Path) -> Iterator[Subject]:
-    return over_seeds([library("sb3.py", algorithm, **CONTINUOUS) for algorithm in ("sac", "ppo")], 1)
+def continuous_libraries(_: Path) -> list[Subject]:
+    return [library("sb3.py", algorithm, **CONTINUOUS) for algorithm in ("sac", "ppo")]
 
 
-def faults(folder: Path) -> Iterator[Subject]:
-    return iter(faulty_copies(TRAINERS / "faults.toml", folder).values())
+def faults(folder: Path) -> list[Subject]:
+    return list(faulty_copies(TRAINERS / "faults.toml", folder).values())
 
 
-def blind_faults(folder: Path) -> Iterator[Subject]:
-    return iter(faulty_copies(BLIND / "faults.toml", folder).values())
+def blind_faults(folder: Path) -> list[Subject]:
+    return list(faulty_copies(BLIND / "faults.toml", folder).values())
 
 
 PARTS = {
@@ -85,10 +78,10 @@ PARTS = {
 }
 
 
-def examined(subject: Subject) -> tuple[str, list[str]]:
+def examined(subject: Subject, seed: int) -> tuple[str, list[str]]:
     """Return how the doctor did on a trainer, and the faults that it gave."""
     try:
-        report = rlkit.doctor(subject.command, **subject.options)
+        report = rlkit.doctor(subject.command, seed=seed, **subject.options)
     except TrainerError as error:
         print(error, file=sys.stderr)
         return "could not run", []
@@ -102,7 +95,7 @@ def examined(subject: Subject) -> tuple[str, list[str]]:
     return "named after another" if subject.expect in found else "found under another name", found
 
 
-def main(chosen: list[str]) -> None:
+def main(chosen: list[str], seed: int, only: str) -> None:
     if unknown := [name for name in chosen if name not in PARTS]:
         sys.exit(f"There is no part named {', '.join(unknown)}. The parts are: {', '.join(PARTS)}.")
     for part in chosen or PARTS:
@@ -110,15 +103,21 @@ def main(chosen: list[str]) -> None:
         results: Counter[str] = Counter()
         seconds = []
         with tempfile.TemporaryDirectory(prefix="rlgrade-bench-") as folder:
-            for subject in PARTS[part](Path(folder)):
+            subjects = [subject for subject in PARTS[part](Path(folder)) if re.search(only, subject.name)]
+            for subject in subjects:
                 start = time.monotonic()
-                result, found = examined(subject)
+                result, found = examined(subject, seed)
                 seconds.append(time.monotonic() - start)
                 results[result] += 1
                 print(f"| {subject.name} | {result} | {', '.join(found)} | {seconds[-1]:.0f} |", flush=True)
         totals = ", ".join(f"{count} {result}" for result, count in results.most_common())
-        print(f"| All {len(seconds)} | {totals} | | median {statistics.median(seconds):.0f} |", flush=True)
+        print(f"| All {len(seconds)} | {totals} | | median {statistics.median(seconds or [0]):.0f} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*")
+    parser.add_argument("--seed", type=int, default=0, help="the doctor's seed")
+    parser.add_argument("--only", default="", help="a regular expression for the trainers' names")
+    options = parser.parse_args()
+    main(options.parts, options.seed, options.only)

@@ -82,7 +82,7 @@ def credit(draw: Draw) -> Task:
     task.add_choice(first, *moves)
     # With nothing to compete against, even values that have hardly begun to grow point the right way.
     for state in "DE":
-        unopposed = Choice(state, f"{state}, no lure", "a reward later over a cost later", judged=False)
+        unopposed = Choice(state, f"{state}, unopposed", "a reward later over a cost later", judged=False)
         task.add_choice(unopposed, Move(0.0, good, ""), Move(0.0, bad, ""))
     return task
 
