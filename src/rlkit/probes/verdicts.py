@@ -21,7 +21,8 @@ def judge_choices(runs: Runs, read_fault: Callable[[Trace], str | None] = fault_
         return Verdict("pass", [longer])
     if not is_long_enough(longer):
         return Verdict("inconclusive", [longer], note=TOO_SHORT)
-    if suspected and all(read_fault(trace) == suspected for trace in (longer, *repeats)):
+    short_runs_agree = all(read_fault(trace) == suspected for trace in repeats)
+    if suspected and short_runs_agree and read_fault(longer) == suspected:
         return Verdict("fail", [longer, first, *repeats], [suspected])
 
     long_runs = [longer, *runs.train(runs.long, runs.long)]
@@ -29,6 +30,8 @@ def judge_choices(runs: Runs, read_fault: Callable[[Trace], str | None] = fault_
     shown = [fault for trace in long_runs if (fault := read_fault(trace))]
     if len(passed) > len(shown):
         return Verdict("pass", passed)
+    if suspected and short_runs_agree and not passed and shown == [suspected] * 2:
+        return Verdict("fail", [*long_runs[1:], first, *repeats], [suspected])
     # Values that are still growing look like a low discount. So a short run must have shown that fault as well.
     if len(shown) == 3 and len(set(shown)) == 1 and (shown[0] != "discount_too_low" or suspected == shown[0]):
         return Verdict("fail", long_runs, shown[:1])
