@@ -17,7 +17,7 @@ from rlkit.probes import environment, trace
 from rlkit.probes.calls import faults_in_calls
 from rlkit.probes.catalogue import CRITIC, OBSERVATION_ORDER, PROBES, REWARD_ORDER, Draw
 from rlkit.probes.faults import FAULTS
-from rlkit.probes.preferences import all_right, clearly_right, preference
+from rlkit.probes.readings import all_right, clearly_right, preference
 from rlkit.probes.runs import is_long_enough
 from rlkit.probes.task import LabelledTask
 from rlkit.probes.trace import Trace

@@ -1,7 +1,7 @@
 """Turning a probe's runs into the report's numbers and sentences."""
 
 from rlkit.probes.faults import FAULTS
-from rlkit.probes.preferences import late_tally, preference
+from rlkit.probes.readings import late_tally, preference
 from rlkit.probes.report import ChoiceResult, Diagnosis, RunResult
 from rlkit.probes.spread import spread_between
 from rlkit.probes.trace import Trace

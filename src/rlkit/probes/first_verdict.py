@@ -5,7 +5,7 @@ It has no earlier probe to rest on. Its control is a second run with the same se
 
 from itertools import pairwise
 
-from rlkit.probes.preferences import SIGNIFICANT, all_right, preference
+from rlkit.probes.readings import SIGNIFICANT, all_right, preference
 from rlkit.probes.runs import Runs, Verdict, is_long_enough
 from rlkit.probes.trace import Tally, Trace
 from rlkit.probes.verdicts import TOO_SHORT

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from rlkit.probes.catalogue import CRITIC, OBSERVATION_ORDER, REWARD_ORDER, Probe
-from rlkit.probes.preferences import Preference, preference
+from rlkit.probes.readings import Preference, preference
 from rlkit.probes.runs import Runs, Verdict
 from rlkit.probes.trace import Trace
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from rlbase.formats import Versioned
 from rlkit.probes.faults import UNSEEN
-from rlkit.probes.preferences import Preference
+from rlkit.probes.readings import Preference
 from rlkit.probes.runs import Status
 from rlkit.probes.trace import Trace
 

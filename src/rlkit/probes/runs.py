@@ -8,7 +8,7 @@ from typing import Literal
 
 from rlkit.probes.calls import faults_in_calls
 from rlkit.probes.catalogue import Draw, Probe
-from rlkit.probes.preferences import clearly_right
+from rlkit.probes.readings import clearly_right
 from rlkit.probes.settings import Settings
 from rlkit.probes.task import Actions, LabelledTask
 from rlkit.probes.trace import RESET, Trace

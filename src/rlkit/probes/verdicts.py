@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from rlkit.probes.catalogue import DISCOUNT_MARKS
-from rlkit.probes.preferences import all_right, fault_shown, preference
+from rlkit.probes.readings import all_right, fault_shown, preference
 from rlkit.probes.runs import STEPS_FOR_A_FAULT, Runs, Verdict, is_long_enough
 from rlkit.probes.trace import Trace
 
