@@ -3,7 +3,7 @@
 from . import startup  # noqa: F401  (must configure XLA before JAX starts)
 
 # isort: split
-from . import recompilation  # noqa: F401
+from . import lowering, recompilation  # noqa: F401
 from .arithmetic import environment
 
 __all__ = ["environment"]
