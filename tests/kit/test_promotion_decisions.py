@@ -21,6 +21,7 @@ from promotion_support import (
 from support import edit, install, until, write
 
 from rlkit import from_arrays
+from rlkit.promotion import page
 
 POINT, SECOND = ("improvement = 1", 'improvement = 1\nrule = "point"'), ("version = 1", "version = 2")
 
@@ -59,10 +60,16 @@ def test_failures_and_lateness_are_scored_named_and_shown_as_text(team):
     assert unmet(record) == {"failures": "fail", "late": "fail", "improvement": "inconclusive"}
     assert [one["status"] for one in record["episodes"]["candidate"]] == ["crash", "nan", "ok"]
     assert "seed 0: crash, exit code 1: <b>fell</b> over" in team.run("history", 2).out
-    page = (team.registry / "decisions" / "2.html").read_text("utf-8")
-    assert "&lt;b&gt;fell" in page and "&lt;i&gt;new" in page and "<i>new" not in page
+    html = (team.registry / "decisions" / "2.html").read_text("utf-8")
+    assert "&lt;b&gt;fell" in html and "&lt;i&gt;new" in html and "<i>new" not in html
     stored = json.loads((team.registry / "decisions" / "2.json").read_text("utf-8"), parse_constant=pytest.fail)
     assert stored | {"number": 2} == record and stored["schema"] == 1
+
+
+def test_the_chart_and_the_table_number_the_runs_alike(team):
+    section = page._paired(team.judge("new", BETTER))
+    in_table = [int(row.cells[1]) for row in section.tables[1].rows]
+    assert section.charts[0].series[0].x == in_table == [0, 1, 2]
 
 
 def test_a_tasks_name_stays_text(tmp_path):

@@ -135,8 +135,8 @@ def _rounded(value: float | None) -> str:
 
 def _gains_chart(gains: list[float], margin: float) -> Chart:
     series = [
-        Series(label="gain", x=list(range(1, len(gains) + 1)), y=gains, style="points"),
-        Series(label="margin", x=[1, len(gains)], y=[margin, margin], style="reference"),
+        Series(label="gain", x=list(range(len(gains))), y=gains, style="points"),
+        Series(label="margin", x=[0, len(gains) - 1], y=[margin, margin], style="reference"),
     ]
     return Chart(title="Each run's gain, over all tasks", x_label="run, in seed order", y_label="gain", series=series)
 
