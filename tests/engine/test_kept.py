@@ -183,7 +183,7 @@ def test_a_check_that_ran_early_counts_only_if_what_it_needs_passes(tmp_path, mo
     calls = f"    pathlib.Path('.called').touch()\n    time.sleep({0 if is_right else 3600})\n"
     changes = [(moves, waits + moves), (plays, calls + plays), (PAYS, PAYS if is_right else "    return 7.0")]
     file = write(tmp_path, {"my_model.py": f"import pathlib, time\n{edited(SOLUTION, changes)}"}) / "my_model.py"
-    monkeypatch.setattr("rlgrade.learner.checking._most_workers", lambda: 2)
+    monkeypatch.setattr("rlgrade.learner.checking.most_workers", lambda: 2)
     with session_for(PROJECT, file) as session:
         checking = Checking(PROJECT, session, Recorded(PROJECT), file, range(1, 4), fresh=False)
         statuses = [stage.status for stage in checking.results()]

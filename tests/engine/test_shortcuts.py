@@ -9,7 +9,7 @@ import psutil
 from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT, is_alive, write
-from toy_support import COMMAND, PROJECT, TEMPLATE
+from toy_support import COMMAND, PROJECT, SOLUTION, TEMPLATE
 
 from rlbase.formats import printable
 from rlbase.pages.figures import Chart, Row, Table
@@ -17,6 +17,7 @@ from rlbase.sandbox import cache
 from rlgrade.gradebook import store
 from rlgrade.judge.launch import SpareWorker
 from rlgrade.judge.session import Session
+from rlgrade.learner.checking import most_workers
 from rlgrade.results import CriterionResult, Result
 
 PROBES = ROOT / "tests" / "plain_probes"
@@ -53,7 +54,7 @@ def test_a_spare_worker_serves_one_session_and_a_dead_one_serves_none():
         assert worker_id(spare) != dead.pid
 
 
-def test_each_round_of_watch_starts_afresh_and_its_spare_ends_with_it(tmp_path):
+def test_each_round_of_watch_starts_afresh_and_its_spares_end_with_it(tmp_path):
     marking = "import builtins\nassert not hasattr(builtins, 'mark')\nbuiltins.mark = 1\n" + TEMPLATE
     file = write(tmp_path, {"my_model.py": marking}) / "my_model.py"
     command = [*COMMAND, "check", PROJECT.name, "--implementation", file, "--stage", "1", "--watch"]
@@ -64,10 +65,24 @@ def test_each_round_of_watch_starts_afresh_and_its_spare_ends_with_it(tmp_path):
                 assert "moves: not implemented" in round_
                 if edit:
                     file.write_text(marking + edit)
-            (spare,) = psutil.Process(watcher.pid).children()
+            spares = psutil.Process(watcher.pid).children()
         finally:
             watcher.terminate()
-    assert not is_alive(spare)
+    assert len(spares) == most_workers() and not any(map(is_alive, spares))
+
+
+def test_a_round_of_watch_uses_up_the_workers_that_were_waiting(tmp_path):
+    file = write(tmp_path, {"my_model.py": TEMPLATE}) / "my_model.py"
+    command = [*COMMAND, "check", PROJECT.name, "--implementation", file, "--watch"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as watcher:
+        try:
+            list(takewhile(lambda line: not line.startswith("Watching"), watcher.stdout))
+            waiting = psutil.Process(watcher.pid).children()
+            write(tmp_path, {"my_model.py": SOLUTION})
+            assert "every stage passes" in "".join(takewhile(lambda line: "Watching" not in line, watcher.stdout))
+            assert waiting and not any(map(is_alive, waiting))
+        finally:
+            watcher.terminate()
 
 
 def test_a_class_row_is_the_result_without_its_evidence(tmp_path):

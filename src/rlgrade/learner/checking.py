@@ -5,7 +5,7 @@ It gives what `run_stages` gives. A group of checks is settled once those that i
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import psutil
@@ -15,6 +15,7 @@ from rlgrade.course import Project
 from rlgrade.judge.answers import Answers
 from rlgrade.judge.check import Run
 from rlgrade.judge.failure import Failure
+from rlgrade.judge.launch import SpareWorker
 from rlgrade.judge.session import Session, missing_import
 from rlgrade.judge.stages import attempt, not_imported, run_stages, stage_result
 from rlgrade.learner.check_groups import Group, Trial, groups_of
@@ -46,11 +47,17 @@ class Checking:
         store = Store("passes", project.folder, place.resolve(), None if self.is_independent else stages[0])
         self.passes = Passes(store, self.inputs, fresh) if self.inputs else None
         self.kept = 0
+        self._other_spares: Sequence[SpareWorker] = ()
         self._waiting: list[Group] = []
         self._written: set[str] = set()
         self._is_open = False
         self._error: BaseException | None = None
         self._progress = threading.Condition()
+
+    def use_spares(self, spares: Sequence[SpareWorker]) -> None:
+        """Take these workers, which may have been started already, before starting any others."""
+        self.session.spare = spares[0] if spares else None
+        self._other_spares = spares[1:]
 
     def results(self) -> Iterator[StageResult]:
         """Yield each stage's result as soon as it and those before it are known."""
@@ -98,7 +105,9 @@ class Checking:
         for stage in self.stages:
             self.project.require(self.project.settings.stages[stage - 1].libraries)
         self.session.traces = True
-        others = [_another(self.session) for _ in range(min(_most_workers(), len(self.groups) - len(standing)) - 1)]
+        others = [_another(self.session) for _ in range(min(most_workers(), len(self.groups) - len(standing)) - 1)]
+        for other, spare in zip(others, self._other_spares, strict=False):
+            other.spare = spare
         with local_workers(1 + len(others)) as workers:
             try:
                 for other in others:
@@ -234,7 +243,7 @@ class Checking:
         )
 
 
-def _most_workers() -> int:
+def most_workers() -> int:
     """Return how many workers this machine has the cores and the free memory for."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(1, min(cores, MAX_WORKERS, psutil.virtual_memory().available // MEMORY_PER_WORKER))

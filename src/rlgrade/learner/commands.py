@@ -1,8 +1,7 @@
 """What a learner's commands do, in a terminal or a notebook. Each returns the exit code."""
 
-import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -23,11 +22,11 @@ from rlgrade.learner import portability, terminal
 from rlgrade.learner.checking import Checking
 from rlgrade.learner.kept.last_run import LastRun
 from rlgrade.learner.preview import preview, verify_brief
+from rlgrade.learner.watching import keep_checking, python_files
 from rlgrade.notebooks import workbook
 from rlgrade.results import CriterionResult, StageReport, StageResult
 
 Cells = dict[str, str]
-WATCH_SECONDS = 0.05
 # Stands for the file of the cells that a kernel has run.
 KERNEL = Path("notebook")
 
@@ -71,16 +70,12 @@ def check(
     if report and (report.is_dir() or report.resolve() == file.resolve()):
         raise UsageError(f"--report {report} is a folder or the file being checked. Give a new file, such as out.json.")
 
-    def once() -> int:
+    def once(spares: list[SpareWorker]) -> int:
         file = implementation_file(project, implementation)
-        session = session_for(project, file)
-        session.spare = spare
-        code = _check(project, session, file, stages, fresh, report, last_run)
-        if watch and spare:
-            spare.prepare(session.probes)
-        return code
+        return _check(project, session_for(project, file), file, stages, fresh, report, last_run, spares)
 
-    return _watch(file, once) if watch else once()
+    with closing(spare or SpareWorker()) as first:
+        return keep_checking(project, file, first, once) if watch else once([first])
 
 
 def session_for(project: Project, file: Path) -> Session:
@@ -228,10 +223,12 @@ def _check(
     fresh: bool,
     report: Path | None = None,
     last_run: LastRun | None = None,
+    spares: Sequence[SpareWorker] = (),
 ) -> int:
     stages = []
     with session:
         checking = Checking(project, session, Recorded(project), file, numbers, fresh)
+        checking.use_spares(spares)
         for result in checking.results():
             stages.append(result)
             show(result)
@@ -256,7 +253,7 @@ def _check(
 
 
 def _notebook_session(project: Project, file: Path, cells: Cells) -> Session:
-    helpers = {path.relative_to(file.parent).as_posix(): path.read_bytes() for path in _modules(file.parent)}
+    helpers = {path.relative_to(file.parent).as_posix(): path.read_bytes() for path in python_files(file.parent)}
     notebooks = {path.name: path.read_bytes() for path in file.parent.glob("*.ipynb") if path.is_file()}
     try:
         extracted = workbook.extract(project, file.name, cells, always=True, beside=helpers | notebooks)
@@ -267,38 +264,6 @@ def _notebook_session(project: Project, file: Path, cells: Cells) -> Session:
     if any(b"google.colab" in code for code in extracted.files.values()):
         session.withheld = ["google"]  # Colab's own module works in its kernel alone.
     return session
-
-
-def _watch(file: Path, once: Callable[[], int]) -> int:
-    """Call `once` after every change to the learner's files, until Ctrl-C. Polling works on network drives too."""
-
-    def state() -> dict[Path, tuple[int, int]]:
-        found = {}
-        for path in [file, *_modules(file.parent), *file.parent.glob("*.ipynb")]:
-            with suppress(OSError):  # An editor may be replacing it.
-                found[path] = path.stat().st_mtime_ns, path.stat().st_size
-        return found
-
-    code = 1
-    with suppress(KeyboardInterrupt):
-        while True:
-            checked = state()
-            try:
-                code = once()
-            except UsageError as error:
-                print(error)
-                code = 2
-            print(f"Watching {printable(str(file.parent.resolve()))} for changes. Ctrl-C stops.\n", flush=True)
-            while (latest := state()) == checked:
-                time.sleep(WATCH_SECONDS)
-            while latest != checked:  # Let the save finish.
-                time.sleep(WATCH_SECONDS)
-                checked, latest = latest, state()
-    return code
-
-
-def _modules(folder: Path) -> list[Path]:
-    return [path for pattern in ("*.py", "[!.]*/*.py") for path in folder.glob(pattern) if path.is_file()]
 
 
 def _create(target: Path, content: bytes) -> bool:
