@@ -52,6 +52,35 @@ def test_a_solution_that_recompiles_on_every_call_stays_inside_the_memory_limit(
     assert count == 2 and seen[0].plain() > 0.95
 
 
+LOWERINGS = """
+import hashlib, sys
+from concurrent.futures import ThreadPoolExecutor
+from rlgrade.worker.jax_setup import lowering
+import jax, my_model
+if sys.argv[1] == "apart":
+    lowering.mlir.make_ir_context = lowering.new_context
+lowering.PROGRAMS_PER_CONTEXT = 4
+def lower(size):
+    def gradient(theta):
+        return jax.grad(my_model.policy_loss)(theta, my_model.rollout(theta, jax.random.key(0), size, 3)[1])
+    return jax.jit(gradient).lower(theta)
+theta = jax.numpy.ones(3)
+with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
+    futures = [(first, second)[size > 5].submit(lower, size) for size in range(1, 8)]
+programs = [future.result() for future in futures]
+print(len({id(program.compiler_ir().context) for program in programs}))
+print(hashlib.sha256("".join(program.as_text() for program in programs).encode()).hexdigest())
+print(programs[1].compile()(theta).tobytes().hex())
+"""
+
+
+def test_a_threads_programs_share_a_context_for_a_while_and_are_the_same_programs(tmp_path):
+    env = os.environ | {"RLGRADE_SCRATCH": str(tmp_path), "PYTHONPATH": str(PROJECT.model_submission)}
+    shared, apart = (python("-B", "-c", LOWERINGS, way, env=env).stdout.split() for way in ("shared", "apart"))
+    assert (shared[0], apart[0]) == ("3", "7")
+    assert shared[1:] == apart[1:] and len(shared) == 3
+
+
 def test_the_grader_never_imports_jax():
     script = """
 import sys, rlgrade.gradebook.commands, support

@@ -4,3 +4,5 @@
 PROBES = "rlgrade_probes"
 # Stands for all of a model's names, among those that a probe has used.
 EVERYTHING = "*"
+# Importing and tracing make many small objects, and few of them become garbage.
+GC_THRESHOLD = 100_000

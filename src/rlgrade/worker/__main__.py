@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
-from rlgrade.worker import PROBES, processes, tracing, wire
+from rlgrade.worker import GC_THRESHOLD, PROBES, processes, tracing, wire
 from rlgrade.worker.learner import Learner, Malformed
 from rlgrade.worker.probes import find_probe
 
@@ -110,7 +110,7 @@ def main() -> None:
     os.environ.setdefault("MPLBACKEND", "Agg")
     # A sandbox has no user's name for PyTorch to make this folder's name from.
     os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", os.environ["RLGRADE_SCRATCH"])
-    gc.set_threshold(100_000)  # Importing and tracing make many small objects, and few of them become garbage.
+    gc.set_threshold(GC_THRESHOLD)
     requests, replies = take_over_streams()
     inbox: queue.Queue[dict[str, Any]] = queue.Queue()
     threading.Thread(target=listen, args=(requests, inbox), daemon=True).start()

@@ -1,5 +1,6 @@
 """Finding a probe by its name, and running one in a second process. Run as a module, this file is that process."""
 
+import gc
 import importlib
 import io
 import os
@@ -10,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rlgrade.worker import EVERYTHING, PROBES, calls, exercises, tasks, tracing, wire
+from rlgrade.worker import EVERYTHING, GC_THRESHOLD, PROBES, calls, exercises, tasks, tracing, wire
 from rlgrade.worker.learner import Learner, Malformed
 
 
@@ -61,4 +62,5 @@ def _answer_elsewhere(model: Path, message: Path) -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(GC_THRESHOLD)
     _answer_elsewhere(*map(Path, sys.argv[1:]))

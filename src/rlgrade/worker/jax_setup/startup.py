@@ -9,8 +9,9 @@ from jaxlib.version import __version__ as _jaxlib
 # A folder that outlives the worker. A sandboxed submission never has one.
 _SHARED = os.environ.get("RLGRADE_CACHE")
 _FLAGS = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
+IS_KNOWN_VERSION = (0, 7) <= tuple(map(int, _jaxlib.split(".")[:2])) <= (0, 10)
 # These halve compile times, and an XLA that does not know a flag aborts.
-if (0, 7) <= tuple(map(int, _jaxlib.split(".")[:2])) <= (0, 10):
+if IS_KNOWN_VERSION:
     _FLAGS += " --xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
 
 _DEFAULTS = {
