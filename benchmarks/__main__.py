@@ -7,9 +7,12 @@ from pathlib import Path
 from benchmarks import (
     beside_nbgrader,
     bulk,
+    cluster,
     compare,
+    compilation,
     deep_rl,
-    kept,
+    edits,
+    kept_equality,
     language_models,
     learner,
     learning_loop,
@@ -23,11 +26,13 @@ from benchmarks.table import HEADER, Row
 
 PARTS = {
     "learner": learner.rows,
-    "edits": kept.edit_rows,
-    "new-project-edits": kept.new_project_rows,
-    "kept-equality": kept.equality_rows,
+    "edits": edits.rows,
+    "new-project-edits": edits.new_project_rows,
+    "kept-equality": kept_equality.rows,
     "bulk": bulk.rows,
     "bulk-variants": bulk.variant_rows,
+    "compilation": compilation.rows,
+    "cluster": cluster.rows,
     "size": bulk.class_size_rows,
     "nbgrader": beside_nbgrader.rows,
     "learning-loop": learning_loop.rows,
@@ -64,4 +69,5 @@ def main(chosen: list[str]) -> None:
         print(Row("B", floor.seconds, "seconds"))
 
 
-main(sys.argv[1:])
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -41,7 +41,7 @@ def variant_rows(floor: Floor, folder: Path) -> Iterator[Row]:
         (folder / MODEL).write_text(source, "utf-8")
         costs[name] = graded(floor, folder, [folder / MODEL], jobs=2, size=2).cpu / 2
         yield Row(f"Bulk, code only: CPU time for `{name}`", [costs[name]])
-    yield Row("Bulk, code only: CPU time for each right variant", list(costs.values()))
+    yield Row("Bulk, code only: CPU time for each right variant", list(costs.values()), at_most=9)
 
 
 def class_size_rows(floor: Floor, folder: Path) -> Iterator[Row]:
@@ -58,7 +58,7 @@ def class_size_rows(floor: Floor, folder: Path) -> Iterator[Row]:
 def graded(floor: Floor, folder: Path, files: list[Path], jobs: int, size: int = CLASS_SIZE) -> Cost:
     """With times in units of B."""
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        cost = floor.relative(lambda: _grade(_write_class(Path(scratch), files, size), jobs))
+        cost = floor.relative(lambda: grade_class(write_class(Path(scratch), files, size), jobs))
         for result in store.load_results(Path(scratch, "out")):
             passed = {stage.status for stage in result.stages} == {"not_implemented" if files == EMPTY else "pass"}
             if not passed or (result.overall == "accept") != (files == WHOLE):
@@ -69,20 +69,20 @@ def graded(floor: Floor, folder: Path, files: list[Path], jobs: int, size: int =
 def _regraded(floor: Floor, folder: Path, size: int) -> Cost:
     """One learner is graded, and the result copied for the others, which spares an hour of setting up."""
     if not (root := folder / f"class-of-{size}").exists():
-        _grade(_write_class(root, WHOLE, 1), jobs=1)
+        grade_class(write_class(root, WHOLE, 1), jobs=1)
         (result,) = store.load_results(out := root / "out")
         for learner in _learners(size)[1:]:
             store.save_result(out, result.model_copy(update=dict.fromkeys(("learner", "name", "lms_id"), learner)))
             shutil.copy(out / "reports" / f"{result.learner}.html", out / "reports" / f"{learner}.html")
             shutil.copytree(out / "files" / result.learner, out / "files" / learner)
-        _write_class(root, WHOLE, size)
-    cost = floor.relative(lambda: _grade(root, jobs=2))
+        write_class(root, WHOLE, size)
+    cost = floor.relative(lambda: grade_class(root, jobs=2))
     if f"{size} of the results still stood" not in cost.output:
         sys.exit(f"Unchanged submissions were graded again:\n{cost.output}")
     return cost
 
 
-def _write_class(root: Path, files: list[Path], size: int) -> Path:
+def write_class(root: Path, files: list[Path], size: int) -> Path:
     for learner in _learners(size):
         (root / "class" / learner).mkdir(parents=True, exist_ok=True)
         for file in files:
@@ -94,7 +94,7 @@ def _learners(size: int) -> list[str]:
     return [f"synthetic-{number:03}" for number in range(size)]
 
 
-def _grade(root: Path, jobs: int) -> Cost:
+def grade_class(root: Path, jobs: int) -> Cost:
     flags = ("--project", PROJECT.name, "--out", root / "out", "--jobs", jobs, "--sandbox", "bubblewrap")
     return measure(RLGRADE, "grade", root / "class", *flags, "--seed", "bench", memory=True)
 

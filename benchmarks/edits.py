@@ -1,106 +1,122 @@
-"""What keeping passes saves after an edit, and that it never changes a result."""
+"""What a learner waits for with each right variant: cold, with nothing changed, and after an edit."""
 
 import ast
-import os
 import random
-import statistics
+import signal
 import sys
+import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
-from benchmarks.meter import PROJECT, RUNS, Floor, measure
+import psutil
+
+from benchmarks.meter import PROJECT, RUNS, SAMPLE, Cost, Floor, measure, start
 from benchmarks.table import Row
-from rlbase.executors import jobs_for
-from rlbase.sandbox.cache import VARIABLE
 from rlbase.source import parse_python
-from rlgrade.audit.variants import right_variants, solution_source, wrong_variants
-from rlgrade.course import MODEL, Project, projects
-from rlgrade.judge.answers import Recorded
-from rlgrade.judge.check import Run
-from rlgrade.judge.collection import all_checks
-from rlgrade.judge.stages import run_stages
-from rlgrade.learner.checking import Checking
-from rlgrade.learner.commands import session_for
+from rlgrade.audit.variants import right_variants, solution_source
+from rlgrade.course import MODEL, Project
+from rlgrade.judge.collection import stage_checks
 
-# Set this to try only so many wrong variants of each project, or functions of each right one.
-SAMPLE = int(os.environ.get("RLGRADE_BENCH_SAMPLE", "1000"))
+# Long enough for the spare workers to be ready, and shorter than any edit.
+PAUSE_SECONDS = 3
 
 
-def edit_rows(floor: Floor, folder: Path) -> Iterator[Row]:
-    yield from _edit_rows(floor, folder, PROJECT, (4.5, 8, 0.5, 2.5))
+@dataclass
+class Work:
+    """One solution, in a folder and with a cache of its own."""
+
+    project: Project
+    source: str
+    folder: Path
+    floor: Floor
+    edits: int = 0
+
+    def __post_init__(self) -> None:
+        self.file, self.cache = self.folder / "work" / MODEL, self.folder / "cache"
+        self.command = (sys.executable, self.project.folder / "tests" / "check.py", "--implementation", self.file)
+        self.file.parent.mkdir(parents=True)
+        self.file.write_text(self.source, "utf-8")
+
+    def check(self, stage: int | str = "all") -> Cost:
+        return self.floor.relative(lambda: measure(*self.command, "--stage", stage, cache=self.cache))
+
+    def edit(self, function: str) -> None:
+        """Save the solution with a new, harmless statement in one function. What JAX compiles stays the same."""
+        self.edits += 1
+        tree = parse_python(self.source)
+        for node in tree.body:
+            if isinstance(node, ast.FunctionDef) and node.name == function:
+                node.body.insert(0, parse_python(f"edited = {self.edits}").body[0])
+        self.file.write_text(ast.unparse(tree), "utf-8")
+
+    def watch(self, functions: list[str]) -> list[Cost]:
+        """Edit each function under --watch, and return the time from each save to its result."""
+        self.file.write_text(self.source, "utf-8")
+        with start(*self.command, "--watch", cache=self.cache) as watcher:
+
+            def round_after_editing(function: str | None) -> Cost:
+                assert watcher.stdout
+                started = time.perf_counter()
+                if function:
+                    self.edit(function)
+                said = "".join(takewhile(lambda line: not line.startswith("Watching"), watcher.stdout))
+                waited = time.perf_counter() - started
+                assert "every stage passes" in said, said
+                time.sleep(PAUSE_SECONDS)
+                return Cost(waited)
+
+            try:
+                round_after_editing(None)
+                return [self.floor.relative(partial(round_after_editing, function)) for function in functions]
+            finally:
+                watcher.send_signal(signal.SIGTERM)
+
+
+def rows(floor: Floor, folder: Path) -> Iterator[Row]:
+    yield from _rows(floor, folder, PROJECT, (4.5, 8, 0.5, 2.5))
 
 
 def new_project_rows(floor: Floor, folder: Path) -> Iterator[Row]:
     for name in ("deep-rl", "language-models"):
-        yield from _edit_rows(floor, folder, Project(PROJECT.course, name), (None,) * 4)
+        yield from _rows(floor, folder / name, Project(PROJECT.course, name), (None,) * 4)
 
 
-def _edit_rows(floor: Floor, folder: Path, project: Project, targets: tuple[float | None, ...]) -> Iterator[Row]:
-    def check(name: str, source: str) -> float:
-        work = folder / project.name / name
-        work.mkdir(parents=True, exist_ok=True)
-        (work / MODEL).write_text(source, "utf-8")
-        command = (sys.executable, project.folder / "tests" / "check.py", "--implementation", work / MODEL)
-        return floor.relative(lambda: measure(*command, cache=folder / f"{project.name}-{name}-cache")).wall
-
-    solution, variants = solution_source(project), right_variants(project)
-    cold = [check(f"solution-{number}", solution) for number in range(RUNS)]
-    yield Row(f"{project.name}: all stages, cold: the model solution", cold, at_most=targets[0])
-    yield Row("Each right variant", [check(*variant) for variant in variants.items()], at_most=targets[1])
-    yield Row("Nothing changed", [check(*variant) for variant in variants.items()], at_most=targets[2])
-    functions = list(dict.fromkeys(one.subject.function for one in all_checks(project)))
-    edits, rng = [], random.Random(0)
-    for name, source in variants.items():
-        defined = [node.name for node in parse_python(source).body if isinstance(node, ast.FunctionDef)]
-        chosen = [function for function in functions if function in defined]
-        edits += [check(name, _edited(source, one)) for one in rng.sample(chosen, min(SAMPLE, len(chosen)))]
-    yield Row("One function edited, over functions and right variants", edits, at_most=targets[3])
-
-
-def _edited(source: str, function: str) -> str:
-    """Return the code with a harmless statement more in one function. What JAX compiles stays the same."""
-    tree = parse_python(source)
-    for node in tree.body:
-        if isinstance(node, ast.FunctionDef) and node.name == function:
-            node.body.insert(0, parse_python("edited = True").body[0])
-    return ast.unparse(tree)
+def _rows(floor: Floor, folder: Path, project: Project, targets: tuple[float | None, ...]) -> Iterator[Row]:
+    solutions = [Work(project, solution_source(project), folder / str(number), floor) for number in range(RUNS)]
+    works = [Work(project, source, folder / name, floor) for name, source in right_variants(project).items()]
+    yield from _with_bound(f"{project.name}: all stages, cold", [work.check() for work in solutions], targets[0])
+    yield from _with_bound("Each right variant, cold", [work.check() for work in works], targets[1])
+    yield Row("Nothing changed", [work.check().wall for work in works], at_most=targets[2])
+    every_stage, own_stage, watched = [], [], []
+    stage_of, rng = _first_stages(project), random.Random(0)
+    for work in works:
+        defined = [node.name for node in parse_python(work.source).body if isinstance(node, ast.FunctionDef)]
+        functions = [function for function in stage_of if function in defined]
+        chosen = rng.sample(functions, min(SAMPLE, len(functions)))
+        for function in chosen:
+            work.edit(function)
+            every_stage.append(work.check())
+            work.edit(function)
+            own_stage.append(work.check(stage_of[function]))
+        watched += work.watch(chosen)
+    yield from _with_bound("One function edited", every_stage, targets[3])
+    yield Row("The same, under --watch", [cost.wall for cost in watched])
+    yield Row("The same, checked up to the function's own stage", [cost.wall for cost in own_stage])
 
 
-def equality_rows(_: Floor, folder: Path) -> Iterator[Row]:
-    """Edit the solution into each wrong variant, and compare with what grading's own run of the stages gives."""
-    os.environ[VARIABLE] = str(folder / "cache")
-    for project in projects(PROJECT.course):
-        variants = wrong_variants(project)
-        names = random.Random(0).sample(sorted(variants), min(SAMPLE, len(variants)))
-        jobs = jobs_for(None)
-        with ThreadPoolExecutor(jobs) as threads:
-            shares = [names[start::jobs] for start in range(jobs)]
-            found = [one for some in threads.map(partial(_compare, project, folder), shares) for one in some]
-        different = [name for name, is_same, _ in found if not is_same]
-        what = f"{project.name}: of {len(found)} wrong variants, those with another result {different or ''}"
-        yield Row(what, [len(different)], "", at_most=0)
-        yield Row("The checks that were kept, on average", [statistics.mean(kept for _, _, kept in found)], "")
+def _with_bound(what: str, costs: list[Cost], target: float | None) -> Iterator[Row]:
+    """Yield the wait, and what it would be if the work were spread perfectly over the cores."""
+    yield Row(what, [cost.wall for cost in costs], at_most=target)
+    yield Row("Its CPU time, divided by the cores", [cost.cpu / (psutil.cpu_count() or 1) for cost in costs])
 
 
-def _compare(project: Project, folder: Path, names: list[str]) -> list[tuple[str, bool, int]]:
-    """Return each variant's name, whether both runs agree on it, and how many checks were kept."""
-    file = folder / f"{project.name}-{names[0]}" / MODEL
-    file.parent.mkdir()
-    stages, variants = range(1, len(project.settings.stages) + 1), wrong_variants(project)
-
-    def with_store(source: str) -> tuple[list[object], int]:
-        file.write_text(source, "utf-8")
-        with session_for(project, file) as session:
-            checking = Checking(project, session, Recorded(project), file, stages, fresh=False)
-            return list(checking.results()), checking.kept
-
-    found = []
-    for name in names:
-        with_store(solution_source(project))
-        results, kept = with_store(variants[name].source(project))
-        with session_for(project, file) as session:
-            fresh = list(run_stages(project, Run(session, project.inputs(), Recorded(project)), stages[-1]))
-        found.append((name, results == fresh, kept))
-    return found
+def _first_stages(project: Project) -> dict[str, int]:
+    """Return the stage in which each function is first checked."""
+    stages: dict[str, int] = {}
+    for stage in range(1, len(project.settings.stages) + 1):
+        for check in stage_checks(project, stage):
+            stages.setdefault(check.subject.function, stage)
+    return stages

@@ -49,8 +49,11 @@ def grade_here(
         raise GraderError(f"A worker was refused. {reason}")
     project = Project(default_course(), name)
     sandbox = Sandbox(_choose(backend), (project.course, *sent.sandbox.hidden))
-    result = Grader(project, sent.seed, sandbox, sent.limits).grade(learner, learner_name, submission)
-    # Drawing is most of the cost of a report, which the one process that writes all reports is thus spared.
+    return with_drawings(Grader(project, sent.seed, sandbox, sent.limits).grade(learner, learner_name, submission))
+
+
+def with_drawings(result: Result) -> Result:
+    """Draw a result's charts, and return it. That is most of a report's cost, and one process writes all reports."""
     for criterion in result.criteria.values():
         for chart in criterion.charts:
             _ = chart.drawing
