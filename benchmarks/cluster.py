@@ -1,4 +1,4 @@
-"""How many cores the one process that runs `rlgrade grade` can keep busy on a cluster.
+"""What a submission costs the one process that runs `rlgrade grade`, which limits the size of a cluster.
 
 The workers of a real Dask cluster answer at once, each with a result that was really graded, so this process is the
 bottleneck. The scheduler runs in it too.
@@ -32,16 +32,15 @@ CLASS_SIZE = 200
 
 
 def rows(floor: Floor, folder: Path) -> Iterator[Row]:
-    real = floor.relative(lambda: bulk.grade_class(bulk.write_class(folder / "real", bulk.WHOLE, 2), jobs=2))
-    (folder / "result").write_bytes(pickle.dumps(with_drawings(store.load_results(folder / "real" / "out")[0])))
+    bulk.grade_class(bulk.write_class(folder / "real", bulk.WHOLE, 1), jobs=1)
+    (result,) = store.load_results(folder / "real" / "out")
+    (folder / "result").write_bytes(pickle.dumps(with_drawings(result)))
     bulk.write_class(folder, bulk.WHOLE, CLASS_SIZE)
     on_loopback = LocalCluster(n_workers=1, threads_per_worker=4, host="127.0.0.1", dashboard_address=None)  # type: ignore[no-untyped-call]
     with on_loopback as cluster, cluster_workers(cluster.scheduler_address, lambda: None, print) as workers:
         pool = Pool(workers.executor, workers.width, partial(_replayed, folder / "result"))
         runs = [floor.relative(partial(_collect, folder, folder / f"out-{number}", pool)) for number in range(RUNS)]
-    each = [run.wall / CLASS_SIZE for run in runs]
-    yield Row("On a cluster, the grader's own time for a whole submission", each)
-    yield Row("Cores that it can keep busy with the model submission", [real.cpu / 2 / one for one in each], "")
+    yield Row("On a cluster, the grader's own time for a whole submission", [run.wall / CLASS_SIZE for run in runs])
 
 
 def _replayed(file: Path, _grader: Grader, learner: str, name: str, _submission: Submission) -> Result:
