@@ -69,6 +69,7 @@ def spoiling(top, spoil, use=""):
     return {"my_model.py": right}, {"my_model.py": edited(right, [(RESETS, f"    {spoil}\n{RESETS}")])}
 
 
+GRID, USES_GRID = "GRID = np.zeros((2, 2))", "scores = np.add(scores, GRID[0, 0])"
 CHANGES = {
     "a constant": ({"my_model.py": SOLUTION}, {"my_model.py": SOLUTION.replace("GOAL = 3", "GOAL = 4")}),
     "a later definition": ({"my_model.py": SOLUTION}, {"my_model.py": f"{SOLUTION}\nreward_for = abs"}),
@@ -101,6 +102,24 @@ CHANGES = {
     "a global": spoiling("SCALE = 1", "global SCALE; SCALE = 2", "scores = [SCALE * one for one in scores]"),
     "a list": spoiling("MORE = []", "MORE.append(5)", "scores = list(scores) + MORE"),
     "a list under another name": spoiling("MORE = []", "own = MORE; own += [5]", "scores = list(scores) + MORE"),
+    "a list that partial holds": spoiling(
+        "from functools import partial\nmore = partial(lambda kept: kept, [])",
+        "more().append(5)",
+        "scores = list(scores) + more()",
+    ),
+    "an array's row": spoiling(GRID, "row = GRID[0]; row[0] = 5", USES_GRID),
+    "an array's rows in a loop": spoiling(GRID, "for row in GRID: row += 5", USES_GRID),
+    "an array's numbered rows": spoiling(GRID, "for _, row in enumerate(GRID): row.fill(5)", USES_GRID),
+    "an array's transpose": spoiling(GRID, "GRID.T.fill(5)", USES_GRID),
+    "an array's row as an output": spoiling(GRID, "np.add(5, 0, out=GRID[0])", USES_GRID),
+    "an array's row that is handed on": spoiling(f"{GRID}\ndef fill(it):\n    it[0] = 5", "fill(GRID[0])", USES_GRID),
+    "a file that another function writes": spoiling(
+        "from pathlib import Path",
+        "Path('more.txt').write_text('5')",
+        "scores = np.add(scores, 5 * Path('more.txt').exists())",
+    ),
+    "a warning's filter": spoiling("import warnings", "warnings.simplefilter('error')", "warnings.warn('odd')"),
+    "the stream for errors": spoiling("import sys", "sys.stderr.close()", "print(file=sys.stderr)"),
     "a class's attribute": spoiling("class Box:\n    more = 0", "Box.more = 5", "scores = np.add(scores, Box.more)"),
     "a class under another name": spoiling(
         "class Box:\n    more = 0", "own = Box; own.more = 5", "scores = np.add(scores, Box.more)"
@@ -120,6 +139,27 @@ def test_a_change_that_is_easy_to_miss_is_seen(tmp_path, change):
     before, after = CHANGES[change]
     assert check(tmp_path, before)[1] == ["pass"] * 3
     assert "fail" in check(tmp_path, after)[1]
+
+
+HARMLESS = {
+    "printing": ("import pprint, sys", "pprint.pprint(locals()); print(1, file=sys.stderr)"),
+    "a table's entry": (GRID, "total = GRID[0, 1]; total += np.sum(GRID[0] * 2)"),
+    "plotting": ("def plot(x):\n    import matplotlib.pyplot as plt\n    plt.plot(x)", "pass"),
+}
+
+
+@pytest.mark.parametrize("habit", HARMLESS)
+def test_a_harmless_habit_does_not_make_an_edit_run_everything(tmp_path, habit):
+    before, after = spoiling(HARMLESS[habit][0], "pass", HARMLESS[habit][1])
+    check(tmp_path, before)
+    kept, statuses = check(tmp_path, after)
+    assert kept > 0 and statuses == ["pass"] * 3
+
+
+def test_a_pass_that_needed_another_functions_change_is_not_kept(tmp_path):
+    needs_it, supplies_it = spoiling(GRID, "row = GRID[0]; row[0] = 1", "scores = np.multiply(scores, GRID[0, 0])")
+    assert check(tmp_path, supplies_it) == (0, ["pass"] * 3)
+    assert check(tmp_path, needs_it)[1] == ["pass", "pass", "fail"]
 
 
 def test_a_changed_check_or_setting_or_a_damaged_store_keeps_nothing(tmp_path, monkeypatch):
@@ -179,8 +219,9 @@ def test_what_failed_last_time_runs_first(tmp_path, monkeypatch):
 def test_a_check_that_ran_early_counts_only_if_what_it_needs_passes(tmp_path, monkeypatch, is_right):
     # `step` waits until episode_return, which needs it, has been called. On a wrong `step`, that call never ends.
     moves, plays = "    moved = max(", "    position, rewards = start, []\n"
-    waits = "    while not pathlib.Path('.called').exists():\n        time.sleep(0.01)\n"
-    calls = f"    pathlib.Path('.called').touch()\n    time.sleep({0 if is_right else 3600})\n"
+    flag = "pathlib.Path('.call' + 'ed')"  # A hidden file that the code does not name is no data file.
+    waits = f"    while not {flag}.exists():\n        time.sleep(0.01)\n"
+    calls = f"    {flag}.touch()\n    time.sleep({0 if is_right else 3600})\n"
     changes = [(moves, waits + moves), (plays, calls + plays), (PAYS, PAYS if is_right else "    return 7.0")]
     file = write(tmp_path, {"my_model.py": f"import pathlib, time\n{edited(SOLUTION, changes)}"}) / "my_model.py"
     monkeypatch.setattr("rlgrade.learner.checking.most_workers", lambda: 2)
@@ -211,3 +252,16 @@ def test_the_preview_keeps_the_tasks_that_an_edit_cannot_affect(tmp_path):
     assert preview(folder) == (["sampling"], "inconsistent")
     edit(folder / "assessment.py", "def endings(model, conditions):\n", "def endings(model: Lost, conditions):\n")
     assert preview(folder)[0] == []
+
+
+def test_a_task_is_run_again_once_an_earlier_task_changes_what_it_reads(tmp_path):
+    folder = copy_submission(tmp_path / "work")
+    write(folder, spoiling(GRID, "pass", "scores = np.add(scores, GRID[0, 0] * 0)")[0])
+    edit(folder / "my_model.py", GRID, f"{GRID}\ndef spoil():\n    row = GRID[0]\n    row[0] = np.nan")
+    assert [preview(folder), preview(folder)] == [([], "ready"), (["endings", "sampling"], "ready")]
+    edit(
+        folder / "assessment.py",
+        "def endings(model, conditions):\n",
+        "def endings(model, conditions):\n    model.spoil()\n",
+    )
+    assert preview(folder) == preview(folder) == preview(folder, "--fresh") == ([], "inconsistent")

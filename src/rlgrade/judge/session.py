@@ -51,6 +51,8 @@ class Session:
         # With `traces`, each of the model's names that a probe uses is added to `touched`.
         self.traces = False
         self.touched: set[str] = set()
+        # With `traces`, whether any probe has left one of the model's top-level values changed.
+        self.has_changed_variables = False
         # While this is set, every call fails at once.
         self.is_interrupted = False
         self._worker: Worker | None = None
@@ -143,6 +145,7 @@ class Session:
             worker.received = 0
         if self.traces and "touched" in reply:
             self.touched.update(reply["touched"].texts())
+        self.has_changed_variables |= "changed_variables" in reply
         if "error" in reply:
             require_disk_space()
             if "accident" in reply["error"] and reply["error"]["accident"].flag():

@@ -51,6 +51,8 @@ class Checking:
         self._waiting: list[Group] = []
         self._written: set[str] = set()
         self._is_open = False
+        # The stage by which a call was seen to leave something behind. Earlier results were known by then, and stand.
+        self._again_from: int | None = None
         self._error: BaseException | None = None
         self._progress = threading.Condition()
 
@@ -63,6 +65,8 @@ class Checking:
         """Yield each stage's result as soon as it and those before it are known."""
         try:
             yield from self._independently() if self.is_independent else self._in_order()
+            if self._again_from:
+                yield from self._again_in_order(self._again_from)
         finally:
             if self.passes and self.is_unchanged():
                 self.passes.save()
@@ -95,6 +99,14 @@ class Checking:
                     else:
                         passes.note_failure(group.name)
             yield result
+
+    def _again_in_order(self, first_unknown: int) -> Iterator[StageResult]:
+        """Start again in a new worker, keep nothing, and yield the results from this stage on."""
+        self.passes, self.kept = None, 0
+        self.session.close()
+        self.session.is_interrupted = False
+        self.session.has_changed_variables = True  # Another worker may have seen it, and the preview asks this one.
+        yield from (result for result in self._in_order() if result.stage >= first_unknown)
 
     def _independently(self) -> Iterator[StageResult]:
         assert self.passes
@@ -129,6 +141,9 @@ class Checking:
                 workers.executor.submit(self._work, self.session, standing)
                 for stage in self.stages:
                     self._wait_for(stage)
+                    if self._calls_interact([self.session, *others]):
+                        self._again_from = stage
+                        return
                     yield self._result(stage)
             finally:
                 with self._progress:
@@ -137,6 +152,15 @@ class Checking:
                         if group.early_session and not group.early_trial:
                             group.early_session.interrupt()
                     self._progress.notify_all()
+
+    def _calls_interact(self, sessions: list[Session]) -> bool:
+        """Return whether a call has changed a top-level value or a data file. If so, stop the work under way."""
+        assert self.inputs
+        if not (any(session.has_changed_variables for session in sessions) or self.inputs.has_other_data_now()):
+            return False
+        for session in sessions:
+            session.interrupt()
+        return True
 
     def _in_order_of_urgency(self) -> list[Group]:
         """Return the groups: first what failed last time with all that it needs, then those that most others need."""

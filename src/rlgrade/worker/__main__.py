@@ -16,6 +16,7 @@ from typing import IO, Any, NoReturn
 from rlgrade.worker import GC_THRESHOLD, PROBES, processes, tracing, wire
 from rlgrade.worker.learner import Learner, Malformed
 from rlgrade.worker.probes import find_probe
+from rlgrade.worker.variables import Variables
 
 
 def take_over_streams() -> tuple[IO[bytes], IO[bytes]]:
@@ -82,6 +83,7 @@ def load(learner: Learner, file: str, name: str, withheld: Sequence[str] = (), t
     written = [name for name, value in vars(learner.model).items() if not any(value is stub for stub in stubs)]
     if traced:
         learner.model.__class__ = tracing.TracedModule
+        learner.variables = Variables(learner.model)
     return {"written": written} | ({"missing": learner.describe(missing[0])} if missing else {})
 
 
@@ -98,11 +100,17 @@ def answer(learner: Learner, probe: str, arguments: dict[str, Any]) -> bytes:
         function = loaders[probe] if probe in loaders else find_probe(probe)
         seen = function(learner, **arguments)
         try:
-            return wire.encode({"seen": seen} | tracing.take_touched())
+            return wire.encode({"seen": seen} | traces(learner))
         except ValueError as error:
             raise Malformed(f"The result cannot be sent for judging: {error}") from None
     except BaseException as error:
-        return wire.encode({"error": learner.describe(error)} | tracing.take_touched())
+        return wire.encode({"error": learner.describe(error)} | traces(learner))
+
+
+def traces(learner: Learner) -> dict[str, Any]:
+    """Return the part of a reply that a learner's own runs need: the names used, and whether a value was changed."""
+    has_changed = learner.variables is not None and learner.variables.have_changed()
+    return tracing.take_touched() | ({"changed_variables": True} if has_changed else {})
 
 
 def main() -> None:

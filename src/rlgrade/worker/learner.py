@@ -18,6 +18,7 @@ import numpy as np
 
 from rlgrade.worker.importing import Importer, Loader, parse
 from rlgrade.worker.tracing import TracedModule, namespace
+from rlgrade.worker.variables import Variables
 
 
 class Malformed(Exception):
@@ -31,6 +32,7 @@ class Learner:
         self.folder = folder
         self.model: Any = None
         self.model_modules: dict[str, ModuleType] = {}
+        self.variables: Variables | None = None  # Watched in a learner's own runs alone.
         self.last_call: str | None = None
         self.importer = Importer(self.relative)
         # Sends data to the check that started this probe with `run.converse`, and returns its answer.

@@ -50,9 +50,9 @@ class Inputs:
         nodes = [
             node for tree in trees.values() for one in tree.body if not is_main_block(one) for node in ast.walk(one)
         ]
-        data = self._data_files(nodes, main_files)
-        self._trees, self._own_modules = trees, own_modules
-        self._shared = _digest([surroundings(project_folder), _contents(helpers), data, more])
+        self._nodes, self._trees, self._own_modules = nodes, trees, own_modules
+        self._data = self._data_files()
+        self._shared = _digest([surroundings(project_folder), _contents(helpers), self._data, more])
         self.whole = _digest([self._shared, _contents(self.sources)])
 
     @cached_property
@@ -82,6 +82,13 @@ class Inputs:
             if number:  # The model is imported before any pass is trusted, and this file is not.
                 parts.append(reach.headers())
         return _digest(parts)
+
+    def has_other_data_now(self) -> bool:
+        """Return whether a file that the code may read has changed since these inputs were read."""
+        try:
+            return self._data_files() != self._data
+        except Unclear:
+            return True
 
     def _read(self, name: str) -> bytes:
         try:
@@ -114,8 +121,9 @@ class Inputs:
             name for name in names if name.endswith(".py") and (name == f"{module}.py" or name.startswith(f"{module}/"))
         ]
 
-    def _data_files(self, nodes: list[ast.AST], main_files: list[str]) -> dict[str, str]:
+    def _data_files(self) -> dict[str, str]:
         """Return a digest of each file that the code may read: none, or all that lie beside it."""
+        nodes = self._nodes
         words = [word for node in nodes for word in _words(node)]
         texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
         if LOOKS_ELSEWHERE.intersection(words) or words.count("parent") + words.count("dirname") > 1:
@@ -128,7 +136,7 @@ class Inputs:
         def counts(name: str) -> bool:
             is_named = any(Path(name).name in text for text in texts)
             is_other_work = OTHER_WORK.fullmatch(name) or any(part.startswith(".") for part in name.split("/"))
-            return name not in main_files and (is_named or not is_other_work)
+            return name not in self.sources and (is_named or not is_other_work)
 
         if isinstance(self.code, dict):
             return _contents({name: content for name, content in self.code.items() if counts(name)})

@@ -12,13 +12,14 @@ PLAIN_LIBRARIES = {
     *("pickle", "platform", "random", "re", "statistics", "string", "struct", "tempfile", "time", "types", "typing"),
     *("zlib", "gymnasium", "jax", "numpy", "rlkit", "safetensors", "scipy", "torch"),
 }
+# These only show things.
+DISPLAYS = {"matplotlib", "pprint", "tqdm"}
 # A global generator is no setting: a check that depends on one seeds it.
 CHANGES_SETTINGS = re.compile(
     r"set_(?!rng_state|state)|use_|seterr|register(?!_buffer|_parameter)|clear_|enable_|disable_"
 )
 REFLECTION = {
     "globals",
-    "locals",
     "vars",
     "eval",
     "exec",
@@ -114,9 +115,13 @@ def may_keep_state(tree: ast.Module, own_modules: set[str]) -> bool:
             return True
         if isinstance(node, Function | ast.Lambda | ast.ClassDef) and not _has_plain_header(node, own_functions):
             return True
-    if not imported_modules(tree) <= PLAIN_LIBRARIES | own_modules:
+    inside_functions = set(_inside_functions(tree))
+    if any(getattr(node, "id", "") == "locals" for node in parents.keys() - inside_functions):
         return True
-    for node in _inside_functions(tree):
+    printing = {"sys"} if all(_uses_sys_only_to_print(node, parents) for node in parents) else set()
+    if not imported_modules(tree) <= PLAIN_LIBRARIES | DISPLAYS | printing | own_modules:
+        return True
+    for node in inside_functions:
         if isinstance(node, ast.Global):
             return True
         if isinstance(node, ast.Call) and _changes_settings(node, imported):
@@ -133,6 +138,16 @@ def may_keep_state(tree: ast.Module, own_modules: set[str]) -> bool:
         if isinstance(node, ast.Name) and node.id in tables and not _is_only_read(node, parents, imported):
             return True
     return False
+
+
+def _uses_sys_only_to_print(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> bool:
+    """Return whether a node either has nothing to do with `sys`, or is part of `file=sys.stderr` or the like."""
+    if isinstance(node, ast.Name) and node.id == "sys":
+        stream = parents[node]
+        return getattr(stream, "attr", "") in ("stdout", "stderr") and getattr(parents[stream], "arg", "") == "file"
+    if isinstance(node, ast.alias):
+        return node.name != "sys" or node.asname is None
+    return not (isinstance(node, ast.ImportFrom) and node.module == "sys")
 
 
 def _shared_names(tree: ast.Module, top_level: set[str]) -> set[str]:

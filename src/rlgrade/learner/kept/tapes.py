@@ -63,7 +63,7 @@ class TapedSession(Session):
         content = None if is_fresh else store.read_bytes()
         old = wire.read(io.BytesIO(content)) if content else None
         self.touched = set()
-        if old and inputs.digest(old["touched"]) == old["digest"]:
+        if old and not self._was_misjudged(inputs) and inputs.digest(old["touched"]) == old["digest"]:
             tape.left, self.touched = old["calls"], set(old["touched"])
         self._tape, self._assessment = tape, inputs.sources[ASSESSMENT]
         try:
@@ -71,10 +71,14 @@ class TapedSession(Session):
         finally:
             self._tape = None
         now, touched = read_inputs(), sorted(self.touched)
-        if not (tape.holds and tape.is_whole and now and now.whole == inputs.whole):
+        if not (tape.holds and tape.is_whole and now and now.whole == inputs.whole) or self._was_misjudged(inputs):
             store.write_bytes(b"")
         elif tape.live_calls:
             store.write_bytes(wire.encode({"touched": touched, "digest": inputs.digest(touched), "calls": tape.played}))
+
+    def _was_misjudged(self, inputs: Inputs) -> bool:
+        """Return whether code that seemed to keep nothing between calls has been seen to."""
+        return self.has_changed_variables and inputs.is_stateless
 
     def load(self) -> ProbeResult:
         """Import the model, unless a tape is playing."""
