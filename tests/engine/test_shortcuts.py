@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import takewhile
 
@@ -52,6 +54,17 @@ def test_a_spare_worker_serves_one_session_and_a_dead_one_serves_none():
         (dead := spare._waiting.process).kill()
         dead.wait()
         assert worker_id(spare) != dead.pid
+
+
+def test_a_session_can_be_interrupted_while_its_worker_imports_its_libraries(tmp_path):
+    endless = f"import pathlib, time\npathlib.Path({str(tmp_path / 'began')!r}).touch()\ntime.sleep(100)"
+    probes = write(tmp_path / "probes", {"__init__.py": endless})
+    with Session({"my_model.py": b""}, probes, PROJECT.settings.limits) as session, ThreadPoolExecutor(1) as thread:
+        loading = thread.submit(session.load)
+        while not ((tmp_path / "began").exists() or loading.done()):
+            time.sleep(0.02)
+        session.interrupt()
+        assert loading.exception().summary == "The check was interrupted."
 
 
 def test_each_round_of_watch_starts_afresh_and_its_spares_end_with_it(tmp_path):

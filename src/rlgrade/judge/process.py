@@ -37,7 +37,8 @@ class Died(Stopped):
 class Worker:
     """A running worker, held to its limits.
 
-    `code` is a submission's files, or else the learner's own folder, which is run where it is.
+    `code` is a submission's files, or else the learner's own folder, which is run where it is. `on_launch` is
+    called before the wait for its libraries, and from then on the worker can be killed.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class Worker:
         limits: Limits,
         sandbox: Sandbox | None = None,
         spare: SpareWorker | None = None,
+        on_launch: Callable[["Worker"], None] = lambda worker: None,
     ) -> None:
         self.received = 0
         files = code if isinstance(code, dict) else {}
@@ -66,6 +68,7 @@ class Worker:
             if isinstance(code, Path):
                 folders = {"folder": str(code.resolve()), "copy_to": ""}
             try:
+                on_launch(self)
                 self.request({**folders, "rlimits": limits.rlimits() if sandbox else {}}, START_SECONDS)
             except Stopped as stop:
                 # No learner code has run yet, so this is ours.

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
+from rlbase.errors import MachineError
 from rlbase.executors import local_workers
 from rlbase.files import Files
 from rlbase.sandbox.backends import Sandbox
@@ -22,6 +23,7 @@ from rlgrade.judge.process import Died, OutOfTime, Stopped, Worker
 SHARE_OF_BUDGET = 1 / 3
 # Replies are kept in the grader's memory, which the whole batch shares.
 MAX_RECEIVED_MB = 512
+INTERRUPTED = "The check was interrupted."
 Responder = Callable[[ProbeResult], Any]
 Pooled = TypeVar("Pooled", bound="Session")
 Item = TypeVar("Item")
@@ -56,6 +58,7 @@ class Session:
         # While this is set, every call fails at once.
         self.is_interrupted = False
         self._worker: Worker | None = None
+        self._starting: Worker | None = None
         self._loaded: ProbeResult | None = None
         self._spent = 0.0
         self._received = 0
@@ -75,7 +78,7 @@ class Session:
     def interrupt(self) -> None:
         """Make the call that another thread is waiting for fail now, and the later ones too."""
         self.is_interrupted = True
-        if worker := self._worker:
+        if worker := self._worker or self._starting:
             worker.kill()
 
     @contextmanager
@@ -114,12 +117,12 @@ class Session:
         budget = self.limits.submission_seconds
         self.printed = ""
         if self.is_interrupted:
-            raise Failure("The check was interrupted.", input=call)
+            raise Failure(INTERRUPTED, input=call)
         if self._spent >= budget:
             raise TimedOut(f"The submission used up its limit of {budget:g} seconds before this could run.", input=call)
         if self._received > MAX_RECEIVED_MB * MB:
             raise Failure(f"Your code's results passed the limit of {MAX_RECEIVED_MB} MB in all.", input=call)
-        worker = self._worker = self._worker or Worker(self.code, self.probes, self.limits, self.sandbox, self.spare)
+        worker = self._worker = self._worker or self._start(call)
         before = worker.charged
         seconds = min(seconds, budget * SHARE_OF_BUDGET, budget - self._spent)
         answer = (lambda question: respond(ProbeResult(question, call))) if respond else None
@@ -152,6 +155,23 @@ class Session:
                 self.accidents.add((call, reply["error"]["type"].text()))
             raise _failure(reply["error"], self.places)
         return reply["seen"]
+
+    def _start(self, call: str) -> Worker:
+        """Start a worker, in a way that `interrupt` can cut short."""
+
+        def note(worker: Worker) -> None:
+            self._starting = worker
+            if self.is_interrupted:
+                worker.kill()
+
+        try:
+            return Worker(self.code, self.probes, self.limits, self.sandbox, self.spare, note)
+        except MachineError:
+            if self.is_interrupted:
+                raise Failure(INTERRUPTED, input=call) from None
+            raise
+        finally:
+            self._starting = None
 
 
 class SessionPool(Generic[Pooled]):

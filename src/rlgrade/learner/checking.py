@@ -148,9 +148,10 @@ class Checking:
             finally:
                 with self._progress:
                     self._waiting, self._is_open = [], True
-                    for group in self.groups:
-                        if group.early_session and not group.early_trial:
-                            group.early_session.interrupt()
+                    # What is still starting, or running early, is not needed any more.
+                    early = [group.early_session for group in self.groups if not group.early_trial]
+                    for session in {*others, *filter(None, early)}:
+                        session.interrupt()
                     self._progress.notify_all()
 
     def _calls_interact(self, sessions: list[Session]) -> bool:
