@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from benchmarks.meter import PROJECT, Floor
+from benchmarks.meter import PROJECT, SAMPLE, Floor
 from benchmarks.table import Row
 from rlbase.sandbox.cache import VARIABLE
 from rlgrade.audit.variants import right_variants
@@ -32,7 +32,7 @@ WAYS = ("every single operation compiled already", "every program compiled alrea
 
 
 def rows(_: Floor, folder: Path) -> Iterator[Row]:
-    variants, cores = list(right_variants(PROJECT).items()), sorted(os.sched_getaffinity(0))
+    variants, cores = list(right_variants(PROJECT).items())[:SAMPLE], sorted(os.sched_getaffinity(0))
 
     def on_one_core(place: int) -> list[list[float]]:
         return [_shares(folder / name, source, cores[place]) for name, source in variants[place :: len(cores)]]

@@ -21,7 +21,7 @@ from rlgrade.course import MODEL, Project
 from rlgrade.judge.collection import stage_checks
 
 # Long enough for the spare workers to be ready, and shorter than any edit.
-PAUSE_SECONDS = 3
+PAUSE_SECONDS = 5
 
 
 @dataclass

@@ -21,7 +21,7 @@ from rlgrade.course import Project
 PROJECT = Project(Path(__file__).resolve().parents[1], "policy-evaluation")
 RLGRADE = Path(sys.executable).with_name("rlgrade")
 RUNS = 3
-# Set this to try only so many wrong variants of each project, or functions of each right one.
+# Set this to try only so many variants of a project, or in the edits only so many functions of each.
 SAMPLE = int(os.environ.get("RLGRADE_BENCH_SAMPLE", "1000"))
 MEMORY_TICK = 0.25
 

@@ -10,8 +10,8 @@ from itertools import takewhile
 import psutil
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, is_alive, write
-from toy_support import COMMAND, PROJECT, SOLUTION, TEMPLATE
+from support import ROOT, edit, is_alive, write
+from toy_support import COMMAND, PROJECT, SOLUTION, TEMPLATE, copy_project
 
 from rlbase.formats import printable
 from rlbase.pages.figures import Chart, Row, Table
@@ -73,11 +73,11 @@ def test_each_round_of_watch_starts_afresh_and_its_spares_end_with_it(tmp_path):
     command = [*COMMAND, "check", PROJECT.name, "--implementation", file, "--stage", "1", "--watch"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as watcher:
         try:
-            for edit in ("\n# Saved again.\n", ""):
+            for comment in ("\n# Saved again.\n", ""):
                 round_ = "".join(takewhile(lambda line: not line.startswith("Watching"), watcher.stdout))
                 assert "moves: not implemented" in round_
-                if edit:
-                    file.write_text(marking + edit)
+                if comment:
+                    file.write_text(marking + comment)
             spares = psutil.Process(watcher.pid).children()
         finally:
             watcher.terminate()
@@ -94,6 +94,21 @@ def test_a_round_of_watch_uses_up_the_workers_that_were_waiting(tmp_path):
             write(tmp_path, {"my_model.py": SOLUTION})
             assert "every stage passes" in "".join(takewhile(lambda line: "Watching" not in line, watcher.stdout))
             assert waiting and not any(map(is_alive, waiting))
+        finally:
+            watcher.terminate()
+
+
+def test_a_waiting_worker_has_the_projects_libraries_unless_they_could_hide_a_file(tmp_path):
+    project = copy_project(tmp_path / "course")
+    edit(project.folder / "project.toml", "independent_checks", 'libraries = ["scipy"]\nindependent_checks')
+    telling = "import sys\nraise ValueError(f'preloaded: {\"scipy\" in sys.modules}')"
+    file = write(tmp_path / "work", {"my_model.py": telling}) / "my_model.py"
+    command = [*COMMAND, "--course", project.course, "check", project.name, "--implementation", file, "--watch"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as watcher:
+        try:
+            for expected, new_file in ((False, "helper.py"), (True, "statistics.py"), (False, "last.py")):
+                assert f"preloaded: {expected}" in "".join(takewhile(lambda line: "Watch" not in line, watcher.stdout))
+                write(file.parent, {new_file: ""})
         finally:
             watcher.terminate()
 

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from rlbase.sandbox.cache import own_cache
 from rlbase.sandbox.processes import THREAD_VARIABLES, end_process
 from rlbase.temporary import temporary_folder
 from rlgrade.judge.withheld import listed_in_settings, withheld_modules
+from rlgrade.worker import PRELOAD_VARIABLE
 from rlgrade.worker.importing import WITHHELD_VARIABLE
 
 # The course's public library. It travels wherever the engine does, and the engine never imports it.
@@ -25,9 +26,11 @@ Confinement = Callable[[list[str], Path, list[str]], tuple[list[str], dict[str, 
 
 
 class Launch:
-    """A new worker process, with its own folder. It imports the probes, and then waits for a request."""
+    """A new worker process, with its own folder. It imports the probes and `preload`, and then waits for a request."""
 
-    def __init__(self, probes: Path, files: Files | None = None, confine: Confinement | None = None) -> None:
+    def __init__(
+        self, probes: Path, files: Files | None = None, confine: Confinement | None = None, preload: Sequence[str] = ()
+    ) -> None:
         with ExitStack() as stack:
             self.job = stack.enter_context(temporary_folder())
             self.scratch = self.job / "scratch"
@@ -41,6 +44,7 @@ class Launch:
             else:
                 env = dict(os.environ) | own_cache()
             env[WITHHELD_VARIABLE] = " ".join(withheld)
+            env[PRELOAD_VARIABLE] = " ".join(preload)
             env |= dict.fromkeys(THREAD_VARIABLES, "1") | {"PYTHONHASHSEED": "0", "RLGRADE_SCRATCH": str(self.scratch)}
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self.job / "runtime"), env.get("PYTHONPATH")]))
             self.output = stack.enter_context(tempfile.TemporaryFile("a+b", buffering=0))
@@ -67,10 +71,10 @@ class SpareWorker:
     def __init__(self) -> None:
         self._waiting: Launch | None = None
 
-    def prepare(self, probes: Path) -> None:
-        """Start a worker, unless one is waiting already."""
+    def prepare(self, probes: Path, preload: Sequence[str] = ()) -> None:
+        """Start a worker that imports the modules in `preload`, unless one is waiting already."""
         if not self._waiting and probes.parent.is_dir():
-            self._waiting = Launch(probes)
+            self._waiting = Launch(probes, preload=preload)
 
     def take(self) -> Launch | None:
         """Hand over the waiting worker, or return None if there is none or it has died."""

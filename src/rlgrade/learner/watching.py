@@ -1,5 +1,6 @@
 """`check --watch`: checking again after every save, with workers that were started while the learner typed."""
 
+import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
@@ -12,6 +13,8 @@ from rlgrade.judge.launch import SpareWorker
 from rlgrade.learner.checking import most_workers
 
 POLL_SECONDS = 0.05
+# PyTorch imports this when the first optimiser is made, which takes about as long as importing PyTorch.
+IMPORTED_LATER = {"torch": ["torch._dynamo"]}
 
 
 def keep_checking(project: Project, file: Path, spare: SpareWorker, once: Callable[[list[SpareWorker]], int]) -> int:
@@ -20,18 +23,24 @@ def keep_checking(project: Project, file: Path, spare: SpareWorker, once: Callab
     `once` is given the spare workers for its round, of which `spare` is the first.
     """
     count = most_workers() if project.settings.independent_checks else 1
+    libraries = project.settings.libraries
+    preload = [module for library in libraries for module in (library, *IMPORTED_LATER.get(library, ()))]
     code = 1
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         spares = [spare, *(stack.enter_context(closing(SpareWorker())) for _ in range(count - 1))]
         while True:
             checked = _state(file)
+            # A module that is imported already would hide a learner's file of that name, unlike at grading.
+            if {path.stem for path in checked} & sys.stdlib_module_names:
+                for one in spares:
+                    one.close()
             try:
                 code = once(spares)
             except UsageError as error:
                 print(error)
                 code = 2
             for one in spares:
-                one.prepare(project.probes)
+                one.prepare(project.probes, preload)
             print(f"Watching {printable(str(file.parent.resolve()))} for changes. Ctrl-C stops.\n", flush=True)
             _wait_for_a_save(file, checked)
     return code

@@ -2,6 +2,8 @@
 
 # The name under which a worker imports its project's probes.
 PROBES = "rlgrade_probes"
+# Names the modules that a worker imports while it waits, with spaces between them.
+PRELOAD_VARIABLE = "RLGRADE_PRELOAD"
 # Stands for all of a model's names, among those that a probe has used.
 EVERYTHING = "*"
 # Importing and tracing make many small objects, and few of them become garbage.

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
-from rlgrade.worker import GC_THRESHOLD, PROBES, processes, tracing, wire
+from rlgrade.worker import GC_THRESHOLD, PRELOAD_VARIABLE, PROBES, processes, tracing, wire
 from rlgrade.worker.learner import Learner, Malformed
 from rlgrade.worker.probes import find_probe
 from rlgrade.worker.variables import Variables
@@ -123,6 +123,9 @@ def main() -> None:
     inbox: queue.Queue[dict[str, Any]] = queue.Queue()
     threading.Thread(target=listen, args=(requests, inbox), daemon=True).start()
     importlib.import_module(PROBES)  # Before the first request, so that a spare worker has done it.
+    for module in os.environ.pop(PRELOAD_VARIABLE, "").split():
+        with suppress(Exception):  # The stage that needs it reports that.
+            importlib.import_module(module)
     gc.freeze()
     learner = start(**inbox.get())
 
