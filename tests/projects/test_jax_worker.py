@@ -41,15 +41,24 @@ def test_graded_code_is_not_told_of_the_users_cache_and_adds_nothing_to_it(tmp_p
     assert not (tmp_path / "kept").exists()
 
 
-def test_a_solution_that_recompiles_on_every_call_stays_inside_the_memory_limit(tmp_path):
-    """Without help, these updates keep about 600 MB of programs beside JAX's own 300."""
+GROWTH = """
+def peak_mb():
+    return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024
+def growth():
+    train(updates=2)
+    before = peak_mb()
+    return [train(updates=130)[1][-1], peak_mb() - before]
+"""
+
+
+def test_a_solution_that_recompiles_on_every_call_does_not_keep_every_program(tmp_path):
+    """These updates take about 100 MB more, and 240 MB without help."""
     unjitted, count = re.subn(r"@partial\(jax.jit, .*\n(?=def (rollout|exact_return))", "", SOLUTION)
-    source = f"{unjitted}\ndef final_return():\n    return train(updates=130)[1][-1]"
-    with long_session(write(tmp_path, {"my_model.py": source})) as session:
-        session.limits = session.limits.model_copy(update={"memory_mb": 750})
+    with long_session(write(tmp_path, {"my_model.py": unjitted + GROWTH})) as session:
         session.load()
-        seen = session.call("call_each", "train(updates=130)", {"function": "final_return", "calls": [{}]}, 300)
-    assert count == 2 and seen[0].plain() > 0.95
+        seen = session.call("call_each", "train(updates=130)", {"function": "growth", "calls": [{}]}, 300)
+    final_return, megabytes = seen[0].plain()
+    assert count == 2 and final_return > 0.95 and megabytes < 165
 
 
 LOWERINGS = """
