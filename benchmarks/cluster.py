@@ -36,7 +36,7 @@ def rows(floor: Floor, folder: Path) -> Iterator[Row]:
     (result,) = store.load_results(folder / "real" / "out")
     (folder / "result").write_bytes(pickle.dumps(with_drawings(result)))
     bulk.write_class(folder, bulk.WHOLE, CLASS_SIZE)
-    on_loopback = LocalCluster(n_workers=1, threads_per_worker=4, host="127.0.0.1", dashboard_address=None)  # type: ignore[no-untyped-call]
+    on_loopback = LocalCluster(n_workers=1, threads_per_worker=4, host="127.0.0.1", dashboard_address=None)
     with on_loopback as cluster, cluster_workers(cluster.scheduler_address, lambda: None, print) as workers:
         pool = Pool(workers.executor, workers.width, partial(_replayed, folder / "result"))
         runs = [floor.relative(partial(_collect, folder, folder / f"out-{number}", pool)) for number in range(RUNS)]
