@@ -4,10 +4,10 @@ import os
 import queue
 import random
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from benchmarks.meter import PROJECT, SAMPLE, Floor
 from benchmarks.table import Row
@@ -21,6 +21,8 @@ from rlgrade.judge.stages import run_stages
 from rlgrade.learner.checking import Checking
 from rlgrade.learner.commands import session_for
 from rlgrade.results import StageResult
+
+Found = TypeVar("Found")
 
 
 class Compared(NamedTuple):
@@ -47,10 +49,26 @@ class Learner:
     def compare(self, name: str, source: str) -> Compared:
         self.store.write(self.solutions_passes)
         checking, after_edit = self._check(source)
+        return Compared(name, after_edit, self._fresh(self.stages[-1]), checking.kept)
+
+    def kept_statuses(self, name: str, source: str) -> dict[str, str]:
+        """Return the status, in a run as in grading, of each check whose pass would be kept."""
+        self.store.write(self.solutions_passes)
+        self.file.write_text(source, "utf-8")
+        session = session_for(self.project, self.file)
+        checking = Checking(self.project, session, Recorded(self.project), self.file, self.stages, fresh=False)
+        kept = [group for group in checking.groups if checking.passes and checking.passes.stands(group.name)]
+        fresh = self._fresh(kept[-1].stage) if kept else []
+        # A model that cannot be imported has no checks in its results, and then no pass is used.
+        return {
+            f"{name}: {check.name}": fresh[group.stage - 1].checks.get(check.name, "skipped")
+            for group in kept
+            for check in group.checks
+        }
+
+    def _fresh(self, last: int) -> list[StageResult]:
         with session_for(self.project, self.file) as session:
-            run = Run(session, self.project.inputs(), Recorded(self.project))
-            fresh = list(run_stages(self.project, run, self.stages[-1]))
-        return Compared(name, after_edit, fresh, checking.kept)
+            return list(run_stages(self.project, Run(session, self.project.inputs(), Recorded(self.project)), last))
 
     def _check(self, source: str) -> tuple[Checking, list[StageResult]]:
         self.file.write_text(source, "utf-8")
@@ -60,33 +78,49 @@ class Learner:
 
 
 def rows(_: Floor, folder: Path) -> Iterator[Row]:
-    os.environ[VARIABLE] = str(folder / "cache")
-    for project in projects(PROJECT.course):
-        found = list(compare_variants(project, folder))
+    for project in _projects():
+        found = _for_each_variant(project, folder, Learner.compare)
         for what, differs in (("a check's status or a mistake's name", _verdicts_differ), ("any word", _texts_differ)):
             names = [one.name for one in found if differs(one)]
-            yield Row(
-                f"{project.name}: of {len(found)} variants, those in which {what} differs {names}", [len(names)], ""
-            )
+            yield Row(f"{project.name}: of {len(found)} variants, {what} differs in {names}", [len(names)], "")
         yield Row("The checks that were kept, on average", [statistics.mean(one.kept for one in found)], "")
 
 
-def compare_variants(project: Project, folder: Path) -> Iterator[Compared]:
-    """Compare both runs for each of a project's wrong variants, with one variant on each core."""
+def pass_rows(_: Floor, folder: Path) -> Iterator[Row]:
+    """A quicker test: it leaves out the run after the edit, and judges only the passes that this would keep."""
+    for project in _projects():
+        found = _for_each_variant(project, folder, Learner.kept_statuses)
+        statuses = {check: status for one in found for check, status in one.items()}
+        # A check is skipped after a failure that it relies on, whether or not it has a kept pass.
+        wrong = [check for check, status in statuses.items() if status not in ("pass", "skipped")]
+        what = f"{project.name}: of {len(statuses)} kept passes in {len(found)} variants, those that fail {wrong}"
+        yield Row(what, [len(wrong)], "", at_most=0)
+
+
+def _projects() -> list[Project]:
+    """Return the projects that RLGRADE_BENCH_PROJECTS names, or else all of them."""
+    names = os.environ.get("RLGRADE_BENCH_PROJECTS", "").split()
+    return [Project(PROJECT.course, name) for name in names] or list(projects(PROJECT.course))
+
+
+def _for_each_variant(project: Project, folder: Path, work: Callable[[Learner, str, str], Found]) -> list[Found]:
+    """Return what `work` gives for the name and the code of each wrong variant, with one variant on each core."""
+    os.environ[VARIABLE] = str(folder / "cache")
     variants, jobs = wrong_variants(project), jobs_for(None)
     free: queue.SimpleQueue[Learner] = queue.SimpleQueue()
 
-    def compare(name: str) -> Compared:
+    def in_a_free_folder(name: str) -> Found:
         learner = free.get()
         try:
-            return learner.compare(name, variants[name].source(project))
+            return work(learner, name, variants[name].source(project))
         finally:
             free.put(learner)
 
     with ThreadPoolExecutor(jobs) as threads:
         for learner in threads.map(lambda job: Learner(project, folder / f"{project.name}-{job}"), range(jobs)):
             free.put(learner)
-        yield from threads.map(compare, random.Random(0).sample(sorted(variants), min(SAMPLE, len(variants))))
+        names = random.Random(0).sample(sorted(variants), min(SAMPLE, len(variants)))
+        return list(threads.map(in_a_free_folder, names))
 
 
 def _verdicts_differ(one: Compared) -> bool:
@@ -97,5 +131,5 @@ def _verdicts_differ(one: Compared) -> bool:
 
 
 def _texts_differ(one: Compared) -> bool:
-    """A variant that draws from an unseeded generator has other numbers in its findings on every run."""
+    """Return whether the findings differ. Unseeded draws and memory addresses do so between any two runs."""
     return one.after_edit != one.fresh

@@ -1,6 +1,6 @@
 """For every wrong variant of every project, the check that catches it is not among those that the solution's run keeps.
 
-`make bench PARTS=kept-equality` runs each variant both ways, which takes about an hour.
+`make bench PARTS=kept-equality` runs each variant both ways, which takes over an hour.
 """
 
 import pytest
