@@ -80,9 +80,12 @@ class Learner:
 def rows(_: Floor, folder: Path) -> Iterator[Row]:
     for project in _projects():
         found = _for_each_variant(project, folder, Learner.compare)
-        for what, differs in (("a check's status or a mistake's name", _verdicts_differ), ("any word", _texts_differ)):
-            names = [one.name for one in found if differs(one)]
-            yield Row(f"{project.name}: of {len(found)} variants, {what} differs in {names}", [len(names)], "")
+        wrong = [one.name for one in found if _verdicts(one.after_edit) != _verdicts(one.fresh)]
+        what = f"{project.name}: of {len(found)} variants, a status or a mistake's name differs in {wrong}"
+        yield Row(what, [len(wrong)], "", at_most=0)
+        # Unseeded draws and memory addresses differ between any two runs, so these are listed for a person to read.
+        reworded = [one.name for one in found if one.after_edit != one.fresh]
+        yield Row(f"Any word differs in {reworded}", [len(reworded)], "")
         yield Row("The checks that were kept, on average", [statistics.mean(one.kept for one in found)], "")
 
 
@@ -123,13 +126,6 @@ def _for_each_variant(project: Project, folder: Path, work: Callable[[Learner, s
         return list(threads.map(in_a_free_folder, names))
 
 
-def _verdicts_differ(one: Compared) -> bool:
-    def verdicts(stages: list[StageResult]) -> list[object]:
-        return [(stage.status, stage.checks, [finding.mistake for finding in stage.findings]) for stage in stages]
-
-    return verdicts(one.after_edit) != verdicts(one.fresh)
-
-
-def _texts_differ(one: Compared) -> bool:
-    """Return whether the findings differ. Unseeded draws and memory addresses do so between any two runs."""
-    return one.after_edit != one.fresh
+def _verdicts(stages: list[StageResult]) -> list[object]:
+    """Return the statuses and the names of the mistakes, without the findings' words."""
+    return [(stage.status, stage.checks, [finding.mistake for finding in stage.findings]) for stage in stages]
