@@ -5,7 +5,17 @@ import shutil
 import pytest
 import support
 from support import messages, results, write
-from toy_support import BOTH_ENDINGS, CRITERIA, PROJECT, SOLUTION, STAGE_ONE, copy_submission, grade, rlgrade
+from toy_support import (
+    BOTH_ENDINGS,
+    CRITERIA,
+    PROJECT,
+    SOLUTION,
+    STAGE_ONE,
+    copy_project,
+    copy_submission,
+    grade,
+    rlgrade,
+)
 
 from rlbase.errors import UsageError
 from rlbase.sandbox import backends
@@ -34,7 +44,6 @@ BROKEN_RESET = {
     "sys-exit": (in_reset("sys.exit(0)"), "sys.exit(0)"),
     "os-exit": (in_reset("os._exit(0)"), "exit code 0"),
     "crash": (in_reset("os.kill(os.getpid(), 11)"), "SIGSEGV"),
-    "memory": (in_reset("held = [b'x' * 2**26 for _ in range(38)]; __import__('time').sleep(9)"), "memory"),
     "flood": (in_reset("[print('x' * 2**20) for _ in range(100)]"), "32 MB of output"),
     "html": (in_reset("raise OSError('<script>alert(1)</script>\\x1b[2J\\ud800')"), "<script>alert(1)</script>\ufffd"),
     "reads-reference": (in_reset(f"open({str(PROJECT.reference / 'answers.toml')!r})"), "answers.toml"),
@@ -72,6 +81,22 @@ def test_a_hang_or_crash_costs_its_own_check_alone(batch, name):
     assert stage["status"] == "fail" and BROKEN_RESET[name][1] in messages(stage)
     assert (stage["checks"]["reset_starts_an_episode"], stage["checks"]["episodes_end_in_one_way"]) == ("fail", "pass")
     assert (batch[1] / "results" / f"{name}.json").stat().st_size < 50_000
+
+
+def test_too_much_memory_costs_its_own_check_alone(tmp_path):
+    """The limit is small, because filling the default one can take longer than a check may run."""
+    project = copy_project(tmp_path / "course")
+    with (project.folder / "project.toml").open("a", encoding="utf-8") as settings:
+        settings.write("\n[limits]\nmemory_mb = 200\n")
+    greedy = in_reset("import time; held = b'x' * 220 * 2**20; time.sleep(60)")
+    write(tmp_path, {"class/greedy/my_model.py": greedy})
+    done = rlgrade(
+        "--course", project.course, "grade", "class", "--project", project.name, "--out", "out", cwd=tmp_path
+    )
+    assert done.returncode == 0, done.stderr
+    stage = results(tmp_path / "out")["greedy"]["stages"][0]
+    assert "used more than the limit of 200 MB of memory" in messages(stage)
+    assert (stage["checks"]["reset_starts_an_episode"], stage["checks"]["episodes_end_in_one_way"]) == ("fail", "pass")
 
 
 @batch_tests
