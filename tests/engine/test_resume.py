@@ -16,8 +16,8 @@ from rlbase.files import write_zip
 from rlbase.sandbox.backends import why_unusable
 from rlgrade.course import Project
 from rlgrade.gradebook import commands, store
-from rlgrade.grading.dependencies import parsed
-from rlgrade.grading.fingerprint import fingerprint
+from rlgrade.grading.dependencies import summary_of
+from rlgrade.grading.fingerprint import _fingerprint
 
 SLEEPER = {"a/report.md": REPORT, "b/my_model.py": "import time\ntime.sleep(50)\n"}
 
@@ -76,8 +76,8 @@ def test_a_change_to_the_checks_grades_again_and_one_to_the_points_does_not(tmp_
     assert again(project=project) == "" and "0 of 110 points" in (tmp_path / "out/reports/a.html").read_text("utf-8")
     for file in (project.folder / "checks/stage1_reset.py", project.reference / "answers.toml"):
         file.write_text(file.read_text("utf-8") + "\nADDED = 1\n", "utf-8")  # Layout alone is no change to code.
-        fingerprint.cache_clear()
-        parsed.cache_clear()
+        _fingerprint.cache_clear()
+        summary_of.cache_clear()
         assert again(project=project) == "abc"
 
 

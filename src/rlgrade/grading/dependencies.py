@@ -1,17 +1,42 @@
 """Finding the source files that some code depends on, by reading its imports and running nothing."""
 
 import ast
+import hashlib
+import json
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from rlbase import aliases
 from rlbase.errors import GraderError
 from rlbase.source import parse_python
+from rlgrade.assessment.code_digest import syntax_outline
 
 # The folder that holds our packages. Other libraries are known by their versions.
 PACKAGES_FOLDER = Path(__file__).parents[2]
 OUR_PACKAGES = ("rlbase", "rlgrade", "rlkit")
+# A module, and the name that is taken from it, if any.
+Import = tuple[str, str | None]
+
+
+class SourceSummary(NamedTuple):
+    """What a Python file imports, and a digest of its code that comments, docstrings and layout do not change."""
+
+    run_time_imports: list[Import]
+    all_imports: list[Import]
+    digest: bytes
+
+
+@cache
+def summary_of(file: Path) -> SourceSummary:
+    """Summarise a Python file. Its syntax tree is not kept, since many trees slow down the garbage collector."""
+    tree = parse_python(file.read_bytes(), str(file))
+    return SourceSummary(
+        run_time_imports=list(_imports(file, tree, at_run_time=True)),
+        all_imports=list(_imports(file, tree, at_run_time=False)),
+        digest=hashlib.sha256(json.dumps(syntax_outline(tree)).encode()).digest(),
+    )
 
 
 def modules_imported_by(files: Iterable[Path]) -> set[Path]:
@@ -28,7 +53,7 @@ def modules_imported_by(files: Iterable[Path]) -> set[Path]:
 @cache
 def _direct_imports(file: Path) -> frozenset[Path]:
     found: set[Path] = set()
-    for module, name in _imports(file, at_run_time=True):
+    for module, name in summary_of(file).run_time_imports:
         if module.partition(".")[0] in OUR_PACKAGES:
             files = _files_defining(module, name)
             if not files:
@@ -46,7 +71,7 @@ def _files_defining(module: str, name: str | None) -> list[Path]:
     files = [_file_of(one.partition(":")[0]) for one in (module, *successors)]
     if name and files[0] and files[0].name == "__init__.py":
         # A package that imports its names on first use declares them under TYPE_CHECKING.
-        origins = [origin for origin, exported in _imports(files[0], at_run_time=False) if exported == name]
+        origins = [origin for origin, exported in summary_of(files[0]).all_imports if exported == name]
         files += [file for origin in origins if origin != module for file in _files_defining(origin, name)]
     return [file for file in files if file]
 
@@ -56,9 +81,9 @@ def _file_of(module: str) -> Path | None:
     return next((file for file in (path.with_suffix(".py"), path / "__init__.py") if file.is_file()), None)
 
 
-def _imports(file: Path, at_run_time: bool) -> Iterator[tuple[str, str | None]]:
+def _imports(file: Path, tree: ast.Module, at_run_time: bool) -> Iterator[Import]:
     """Yield the module and the name of each import. With `at_run_time`, those under TYPE_CHECKING are left out."""
-    unvisited: list[ast.AST] = [parsed(file)]
+    unvisited: list[ast.AST] = [tree]
     while unvisited:
         match node := unvisited.pop():
             case ast.If(ast.Name("TYPE_CHECKING")) if at_run_time:
@@ -82,9 +107,3 @@ def _absolute(file: Path, module: str, level: int) -> str:
     if not package.is_relative_to(PACKAGES_FOLDER):
         return ""
     return ".".join([*package.relative_to(PACKAGES_FOLDER).parts, module]).rstrip(".")
-
-
-@cache
-def parsed(file: Path) -> ast.Module:
-    """Return a file's syntax tree."""
-    return parse_python(file.read_bytes(), str(file))

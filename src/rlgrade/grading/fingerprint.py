@@ -1,16 +1,15 @@
 """A digest of all that can change a project's verdicts, apart from the submission, the seed and the limits."""
 
 import hashlib
-import json
 import sys
+import threading
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 
 from rlbase.errors import GraderError
-from rlgrade.assessment.code_digest import syntax_outline
 from rlgrade.course import Project
-from rlgrade.grading.dependencies import PACKAGES_FOLDER, modules_imported_by, parsed
+from rlgrade.grading.dependencies import PACKAGES_FOLDER, modules_imported_by, summary_of
 
 # Where grading starts, and the modules that it starts or imports by name. All that they import counts too.
 ENTRY_POINTS = (
@@ -24,19 +23,26 @@ ENTRY_POINTS = (
     "rlbase/sandbox/sandlock_launcher.py",
 )
 HASHED_KINDS = (".py", ".toml", ".md", ".safetensors")
+# The first jobs of a batch ask at the same time, and each would do all of the work.
+_ONE_AT_A_TIME = threading.Lock()
 
 
-@cache
 def fingerprint(project: Project) -> dict[str, str]:
     """Return the digest of the checks, and the versions of Python and of the libraries that they run on.
 
     It is the same wherever the course is installed. Comments, docstrings and layout do not change it.
     """
+    with _ONE_AT_A_TIME:
+        return _fingerprint(project)
+
+
+@cache
+def _fingerprint(project: Project) -> dict[str, str]:
     project.require(project.settings.libraries)
     deciding_settings = project.settings.model_dump_json(include={"stages", "criteria", "task_seconds", "withheld"})
     digest = hashlib.sha256(deciding_settings.encode())
     for file in deciding_files(project):
-        digest.update(hashlib.sha256(_meaning(file)).digest())
+        digest.update(_file_digest(file))
     versions = {library: metadata.version(library) for library in ("numpy", *project.settings.libraries)}
     return {"checks": digest.hexdigest()[:16], "python": "{}.{}".format(*sys.version_info), **versions}
 
@@ -58,9 +64,10 @@ def _files_in(part: Path) -> list[Path]:
     return [file for file in visible if file.suffix in HASHED_KINDS]
 
 
-def _meaning(file: Path) -> bytes:
+def _file_digest(file: Path) -> bytes:
     if file.suffix == ".py":
-        return json.dumps(syntax_outline(parsed(file))).encode()
-    if file.suffix == ".safetensors":
-        return file.read_bytes()
-    return file.read_bytes().replace(b"\r\n", b"\n")
+        return summary_of(file).digest
+    content = file.read_bytes()
+    if file.suffix != ".safetensors":
+        content = content.replace(b"\r\n", b"\n")
+    return hashlib.sha256(content).digest()
