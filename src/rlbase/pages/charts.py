@@ -99,6 +99,8 @@ def _curves(chart: Chart) -> Figure:
         axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         axes.yaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:g}")
         axes.minorticks_off()
+    elif all(x.is_integer() for series in chart.series for x in series.x):
+        axes.locator_params(axis="x", integer=True, min_n_ticks=1)  # There is no run 0.5.
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(legend.values(), entries, frameon=False, fontsize=9, ncols=columns, loc=(0, 1.02), columnspacing=1)
