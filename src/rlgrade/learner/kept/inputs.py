@@ -50,7 +50,9 @@ class Inputs:
         nodes = [
             node for tree in trees.values() for one in tree.body if not is_main_block(one) for node in ast.walk(one)
         ]
-        self._nodes, self._trees, self._own_modules = nodes, trees, own_modules
+        self._trees, self._own_modules = trees, own_modules
+        self._texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+        self._reads_files = _may_read_files(nodes, self._texts)
         self._data = self._data_files()
         self._shared = _digest([surroundings(project_folder), _contents(helpers), self._data, more])
         self.whole = _digest([self._shared, _contents(self.sources)])
@@ -123,18 +125,11 @@ class Inputs:
 
     def _data_files(self) -> dict[str, str]:
         """Return a digest of each file that the code may read: none, or all that lie beside it."""
-        nodes = self._nodes
-        words = [word for node in nodes for word in _words(node)]
-        texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-        if LOOKS_ELSEWHERE.intersection(words) or words.count("parent") + words.count("dirname") > 1:
-            raise Unclear
-        if not any(map(READS_FILES.match, words)):
+        if not self._reads_files:
             return {}
-        if any(map(OUTWARD_PATH.match, texts)):
-            raise Unclear
 
         def counts(name: str) -> bool:
-            is_named = any(Path(name).name in text for text in texts)
+            is_named = any(Path(name).name in text for text in self._texts)
             is_other_work = OTHER_WORK.fullmatch(name) or any(part.startswith(".") for part in name.split("/"))
             return name not in self.sources and (is_named or not is_other_work)
 
@@ -205,6 +200,17 @@ def _has_variables(helper: ast.Module) -> bool:
     """Return whether a helper has a list, a dict or an object at its top level, which another file could change."""
     values = [statement.value for statement in helper.body if isinstance(statement, ast.Assign | ast.AnnAssign)]
     return not all(is_constant(value, set()) for value in values)
+
+
+def _may_read_files(nodes: list[ast.AST], texts: list[str]) -> bool:
+    """Return whether code may read the files beside it. Raises Unclear if it may read anything elsewhere."""
+    words = [word for node in nodes for word in _words(node)]
+    if LOOKS_ELSEWHERE.intersection(words) or words.count("parent") + words.count("dirname") > 1:
+        raise Unclear
+    reads_files = any(map(READS_FILES.match, words))
+    if reads_files and any(map(OUTWARD_PATH.match, texts)):
+        raise Unclear
+    return reads_files
 
 
 def _words(node: ast.AST) -> list[str]:
