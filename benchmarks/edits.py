@@ -2,26 +2,21 @@
 
 import ast
 import random
-import signal
 import sys
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import takewhile
 from pathlib import Path
 
 import psutil
 
-from benchmarks.meter import PROJECT, RUNS, SAMPLE, Cost, Floor, measure, start
+from benchmarks.meter import PROJECT, RUNS, SAMPLE, Cost, Floor, measure
 from benchmarks.table import Row
+from benchmarks.watching import watched
 from rlbase.source import parse_python
 from rlgrade.audit.variants import right_variants, solution_source
 from rlgrade.course import MODEL, Project
 from rlgrade.judge.collection import stage_checks
-
-# Long enough for the spare workers to be ready, and shorter than any edit.
-PAUSE_SECONDS = 5
 
 
 @dataclass
@@ -55,24 +50,7 @@ class Work:
     def watch(self, functions: list[str]) -> list[Cost]:
         """Edit each function under --watch, and return the time from each save to its result."""
         self.file.write_text(self.source, "utf-8")
-        with start(*self.command, "--watch", cache=self.cache) as watcher:
-
-            def round_after_editing(function: str | None) -> Cost:
-                assert watcher.stdout
-                started = time.perf_counter()
-                if function:
-                    self.edit(function)
-                said = "".join(takewhile(lambda line: not line.startswith("Watching"), watcher.stdout))
-                waited = time.perf_counter() - started
-                assert "every stage passes" in said, said
-                time.sleep(PAUSE_SECONDS)
-                return Cost(waited)
-
-            try:
-                round_after_editing(None)
-                return [self.floor.relative(partial(round_after_editing, function)) for function in functions]
-            finally:
-                watcher.send_signal(signal.SIGTERM)
+        return watched(self.floor, self.command, self.cache, [partial(self.edit, function) for function in functions])
 
 
 def rows(floor: Floor, folder: Path) -> Iterator[Row]:
@@ -90,7 +68,7 @@ def _rows(floor: Floor, folder: Path, project: Project, targets: tuple[float | N
     yield from _with_bound(f"{project.name}: all stages, cold", [work.check() for work in solutions], targets[0])
     yield from _with_bound("Each right variant, cold", [work.check() for work in works], targets[1])
     yield Row("Nothing changed", [work.check().wall for work in works], at_most=targets[2])
-    every_stage, own_stage, watched = [], [], []
+    every_stage, own_stage, under_watch = [], [], []
     stage_of, rng = _first_stages(project), random.Random(0)
     for work in works:
         defined = [node.name for node in parse_python(work.source).body if isinstance(node, ast.FunctionDef)]
@@ -101,9 +79,9 @@ def _rows(floor: Floor, folder: Path, project: Project, targets: tuple[float | N
             every_stage.append(work.check())
             work.edit(function)
             own_stage.append(work.check(stage_of[function]))
-        watched += work.watch(chosen)
+        under_watch += work.watch(chosen)
     yield from _with_bound("One function edited", every_stage, targets[3])
-    yield Row("The same, under --watch", [cost.wall for cost in watched])
+    yield Row("The same, under --watch", [cost.wall for cost in under_watch])
     yield Row("The same, checked up to the function's own stage", [cost.wall for cost in own_stage])
 
 
