@@ -32,6 +32,13 @@ def busy_worker(cluster):
     return next((worker for worker in cluster.workers if psutil.Process(worker.pid).children()), None)
 
 
+def wait_until_idle(cluster):
+    """Wait for the sandboxes of the last evaluation to end, so that none is taken for one of the next."""
+    sandboxes = [child for worker in cluster.workers for child in psutil.Process(worker.pid).children()]
+    _, left = psutil.wait_procs(sandboxes, timeout=60)
+    assert left == []
+
+
 def test_one_job_several_and_dask_agree_and_a_lost_scheduler_is_reported(tmp_path, cluster, monkeypatch):
     with start(tmp_path, cluster.address, "--episodes", "8", "--no-cache") as waiting:
         assert any("Waiting for a worker" in line for line in waiting.stderr)
@@ -43,6 +50,7 @@ def test_one_job_several_and_dask_agree_and_a_lost_scheduler_is_reported(tmp_pat
 
     with pytest.raises(UsageError, match="needs 4 observations"):
         evaluate("CartPole-v1", episodes=2, scheduler=cluster.address)
+    wait_until_idle(cluster)
 
     write(tmp_path, {"slow.py": """import sys, time; time.sleep(0.3); print('{"reward": %s}' % sys.argv[4])"""})
     monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT", "2s")
@@ -51,6 +59,7 @@ def test_one_job_several_and_dask_agree_and_a_lost_scheduler_is_reported(tmp_pat
         lost.kill()
         cluster.workers.remove(lost)
         assert json.loads(surviving.communicate()[0])["rewards"] == one["seeds"][:4]
+    wait_until_idle(cluster)
     with start(tmp_path, cluster.address, "--env", "slow.py", "--no-cache") as stranded:
         until(lambda: busy_worker(cluster), stranded)
         cluster.scheduler.kill()
@@ -87,6 +96,7 @@ def test_the_weights_travel_once_and_a_job_that_kills_every_worker_is_reported(t
                 lambda dask_scheduler: sum(comm.byte_count for comm in dask_scheduler.stream_comms.values())
             )
         assert 1 <= sent / sum(map(len, large.files.values())) < 2
+        wait_until_idle(cluster)
         write(tmp_path, {"slow.py": "import time; time.sleep(30)"})
         with start(tmp_path, cluster.address, "--env", "slow.py", "--no-cache") as stranded:
             until(lambda: busy_worker(cluster), stranded).kill()

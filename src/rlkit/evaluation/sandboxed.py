@@ -182,9 +182,14 @@ class EpisodeJob:
             warm = WarmSandbox(sandbox, code, self._files(None), self._limits, self.allowance.cpus)
         try:
             outcome = with_retries(lambda: self._attempt(sandbox, warm, seed), sandbox.backend)
-        finally:
+        except BaseException:
+            # A cluster's worker keeps the traceback, and with it this job, so nothing else would end these.
             if warm:
-                self._idle.append(warm)
+                warm.close()
+            self.close()
+            raise
+        if warm:
+            self._idle.append(warm)
         return outcome | {"sandbox": sandbox.backend}
 
     @property
@@ -212,5 +217,6 @@ class EpisodeJob:
 
 
 def _close(sandboxes: list[WarmSandbox]) -> None:
-    while sandboxes:
-        sandboxes.pop().close()
+    with suppress(IndexError):  # Another thread may take the last one at any moment.
+        while True:
+            sandboxes.pop().close()
