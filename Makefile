@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST_FLAGS := --numprocesses auto --maxprocesses 4 --dist loadgroup
 PROJECTS := $(notdir $(patsubst %/,%,$(dir $(wildcard projects/*/project.toml))))
 NEWEST_TESTS := e2e/test_gradescope_setup.py $(foreach name,extraction intake download written_files,unit/test_$(name).py)
 NEWEST_TESTS += engine/test_right_work.py engine/test_points.py
 NEWEST_TESTS += engine/test_workbook.py engine/test_sandbox.py e2e/test_corridor_workbook.py
 
-.PHONY: setup torch envs transformers demo term test test-newest lint record audit bench bench-doctor site handout lab
+.PHONY: setup torch envs transformers demo term test test-long test-newest lint record audit bench bench-doctor site handout lab
 
 setup: .venv/installed
 
@@ -44,12 +45,17 @@ term: setup
 
 test: .venv/installed-dev
 	tests/system_packages.sh
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup -m "not downloads"
+	$(BIN)/pytest $(PYTEST_FLAGS) -m "not long and not downloads"
+
+# Every lesson, a learner's way through the handout, a whole term, and whatever else trains or grades for long.
+test-long: .venv/installed-dev
+	tests/system_packages.sh
+	$(BIN)/pytest $(PYTEST_FLAGS) -m long
 
 # Notebooks, intake and grading on the newest Python that we support, and Gradescope's set-up, which downloads.
 test-newest: .venv-newest/installed
 	tests/system_packages.sh
-	.venv-newest/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup $(NEWEST_TESTS:%=tests/%)
+	.venv-newest/bin/pytest $(PYTEST_FLAGS) $(NEWEST_TESTS:%=tests/%)
 
 .venv-newest/installed: pyproject.toml constraints.txt .venv/installed
 	"$$(tests/newest_python.sh "$(CURDIR)/.python-newest")" -m venv .venv-newest

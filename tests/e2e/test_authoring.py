@@ -6,12 +6,14 @@ import re
 import subprocess
 import zipfile
 
+import pytest
 from support import ROOT, edit, installed, results, write
 
 TUTORIAL = (ROOT / "docs" / "authoring.md").read_text("utf-8").partition("\n## Reference")[0]
 STEP = re.compile(r"^(?:Add to `([\w./]+)`:\n\n)?```(\w+)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
+@pytest.mark.long
 def test_the_tutorial_builds_a_course_that_audits_grades_and_hands_out(tmp_path):
     environment, work = installed(tmp_path), write(tmp_path / "elsewhere", {})
 

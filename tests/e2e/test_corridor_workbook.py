@@ -3,10 +3,12 @@
 import re
 
 import nbformat
+import pytest
 from support import PROJECT, write
 from workbook_support import execute, solved
 
 
+@pytest.mark.long
 def test_a_solved_workbook_is_ready_and_is_packed(tmp_path):
     book = solved(PROJECT)
     write(tmp_path, {name: (PROJECT.model_submission / name).read_bytes() for name in ("protocol.toml", "report.md")})

@@ -5,7 +5,7 @@ import sys
 import pytest
 from support import EPISODES, rows, run
 
-pytestmark = pytest.mark.xdist_group("demo term")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("demo term")]
 
 
 @pytest.fixture(scope="module")

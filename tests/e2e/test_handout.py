@@ -118,6 +118,7 @@ def test_its_links_stay_inside_it(request, which, tmp_path):
     assert {PurePosixPath(name).parts[0] for name in archive.namelist()} == {"rlgrade-course"}
 
 
+@pytest.mark.long
 def test_a_learner_gets_from_the_template_to_ready(archive, tmp_path):
     course, learner = set_up(archive, tmp_path / "my courses é")
     check, tool = course / FOLDER / "tests" / "check.py", course / ".venv" / "bin" / "rlgrade"
@@ -188,6 +189,7 @@ def test_some_projects_are_handed_out_with_the_rules_of_the_others(partial_archi
     assert done.returncode == 1 and "after its episode has ended" in (course / "page/index.html").read_text("utf-8")
 
 
+@pytest.mark.long
 def test_a_learner_of_three_projects_trains_compares_evaluates_and_promotes(tmp_path):
     names = [f"--project={project.name}" for project in (PROJECT, LOOP, DEEP)]
     assert rlgrade("handout", tmp_path / "handout.zip", *names, "--no-site").returncode == 0

@@ -6,7 +6,7 @@ from support import PROJECT, STAGE_ONE, installed, messages, results, run, write
 from rlbase.sandbox.backends import why_unusable
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.long)])
 def test_an_installed_grader_grades_and_hides_its_reference(tmp_path, source):
     environment = installed(tmp_path, source)
     (packages,) = environment.glob("lib/python*/site-packages")

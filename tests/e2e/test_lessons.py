@@ -156,6 +156,7 @@ def test_the_worked_example_is_not_the_exercise_and_runs_without_rlgrade(name):
 
 
 @each_lesson
+@pytest.mark.long
 def test_a_lesson_uses_the_seeds_that_it_declares(site, logs, name):
     declared = set(notebook(name).metadata.rlgrade.seeds)
     assert set(watched(logs, name, "seed")) == declared <= LESSON_SEEDS
@@ -165,6 +166,7 @@ def test_a_lesson_uses_the_seeds_that_it_declares(site, logs, name):
 
 
 @each_lesson
+@pytest.mark.long
 def test_figures_are_described_and_their_axes_labelled(site, logs, name):
     descriptions = [cell.metadata.alt for cell in notebook(name).cells if "plt.show()" in cell.source]
     assert descriptions and [image["alt"] for image in shown(site, name).select("img")] == descriptions
@@ -173,11 +175,13 @@ def test_figures_are_described_and_their_axes_labelled(site, logs, name):
 
 
 @each_lesson
+@pytest.mark.long
 def test_a_lesson_runs_without_warnings(site, name):
     assert [output.text for output in shown(site, name).select(".stderr")] == []
 
 
 @each_lesson
+@pytest.mark.long
 def test_decimals_in_the_prose_come_from_the_code(site, name):
     """Of the section in which they stand. An introduction's are the rules of its world."""
 
@@ -197,6 +201,7 @@ def test_a_lesson_has_the_depth_of_the_first_four(name):
 
 
 @each_lesson
+@pytest.mark.long
 def test_the_answer_to_each_prediction_is_folded(site, name):
     answers = shown(site, name).select("details.answer")
     assert len(answers) == sum(text.startswith("**Predict.**") for text in sources(name, "markdown"))
@@ -205,6 +210,7 @@ def test_the_answer_to_each_prediction_is_folded(site, name):
         assert not answer.has_attr("open") and "Predict." not in answer.text
 
 
+@pytest.mark.long
 def test_the_doctors_lesson_shows_what_it_says(site):
     assert not any(cell.get("outputs") for cell in nbformat.read(ROOT / "docs" / "debugging.ipynb", 4).cells)
     printed = " ".join(output.text for output in parsed(site / "docs/debugging.html").select(".cell_output"))
@@ -212,6 +218,7 @@ def test_the_doctors_lesson_shows_what_it_says(site):
     assert [words for words in [*expected, "the same seed", "inconclusive"] if words not in printed] == []
 
 
+@pytest.mark.long
 def test_every_link_leads_to_a_page_and_a_heading(site):
     pages = {file.as_uri(): parsed(file) for file in site.rglob("*.html")}
     labs = [file.relative_to(ROOT) for file in ROOT.glob("projects/*/lessons/*.html")]
@@ -223,6 +230,7 @@ def test_every_link_leads_to_a_page_and_a_heading(site):
             assert target in pages and (not heading or heading in anchors[target]), (address, link)
 
 
+@pytest.mark.long
 def test_next_leads_from_the_start_through_the_core_the_electives_and_the_manual(site):
     visited = [(site / "index.html").as_uri()]
     for page in ["index.html", *PAGES]:
@@ -235,6 +243,7 @@ def test_next_leads_from_the_start_through_the_core_the_electives_and_the_manual
         assert all(projects.index(name) < projects.index(project.name) for name in project.settings.prerequisites)
 
 
+@pytest.mark.long
 def test_search_works_from_a_folder(site, browser):
     page = browser.new_page(offline=True)
     page.goto((site / "index.html").as_uri())
@@ -254,6 +263,7 @@ def tab(browser):
 
 
 @pytest.mark.parametrize("path", ["index.html", *PAGES])
+@pytest.mark.long
 def test_a_page_needs_no_network_fits_a_phone_and_typesets_its_maths(site, tab, path):
     tab.trouble = []
     tab.set_viewport_size({"width": 375, "height": 800})

@@ -41,7 +41,14 @@ def test_every_name_that_was_imported_still_imports():
 
 
 @pytest.mark.parametrize(
-    "name", ["policy-evaluation", "learning-loop", "parallel-evaluation", "policy-promotion", "multi-agent"]
+    "name",
+    [
+        pytest.param("policy-evaluation", marks=pytest.mark.long),
+        pytest.param("learning-loop", marks=pytest.mark.long),
+        "parallel-evaluation",
+        "policy-promotion",
+        pytest.param("multi-agent", marks=pytest.mark.long),
+    ],
 )
 def test_a_released_project_accepts_its_model_submission_and_names_a_mistake(course, name, tmp_path):
     project = Project(course, name)

@@ -260,6 +260,7 @@ WEIGHTS = st.dictionaries(st.sampled_from(["stage1", "stage3", "claims", "ending
 
 @settings(max_examples=5)
 @given(st.permutations(list(FAULTS)), WEIGHTS)
+@pytest.mark.long
 def test_mending_any_part_never_lowers_the_points(grade_with, order, weights):
     faults = order[:4]
     results = [grade_with(frozenset(faults[mended:])) for mended in range(len(faults) + 1)]

@@ -142,6 +142,7 @@ def test_a_stopped_grader_keeps_finished_results_and_leaves_no_process(tmp_path,
     assert "has not finished" in rlgrade("export", out).stderr
 
 
+@pytest.mark.long
 def test_kills_at_any_point_tear_nothing_and_repeat_nothing(tmp_path):
     folder, out = write(tmp_path / "class", {f"{n}/report.md": REPORT for n in range(60)}), tmp_path / "out"
     chance, finished = random.Random(0), {}

@@ -176,6 +176,7 @@ def test_nothing_is_left_running(sandbox):
     assert not marked()
 
 
+@pytest.mark.long
 def test_waiting_for_a_core_is_not_charged(sandbox):
     """The worker shares one core with five busy processes of ours, so its work takes longer than its limit."""
     core = {min(os.sched_getaffinity(0))}

@@ -73,6 +73,7 @@ def test_itemised_results_reviews_and_weights_open_and_export(tmp_path):
     assert rlgrade("export", out).returncode == 0 and points(out) == [("50", "0"), ("98", "9")]
 
 
+@pytest.mark.long
 def test_stored_submissions_get_their_verdicts_again_and_keep_their_reviews(tmp_path):
     out = unpacked("graded-1", tmp_path / "out")
     for result in store.load_results(out):
@@ -163,6 +164,7 @@ def test_an_ablations_runs_and_summary_open(tmp_path):
         assert [{key: one[key] for key in stored[0]} for one in again["algorithms"]] == stored
 
 
+@pytest.mark.long
 def test_a_training_run_goes_on(tmp_path):
     out = unpacked("training-1", tmp_path)
     before, log = read(out / "summary.json"), (out / "controller.jsonl").read_text("utf-8")

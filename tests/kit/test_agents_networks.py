@@ -110,6 +110,7 @@ def charts(out):
     return [base64.b64decode(source).decode() for source in sources]
 
 
+@pytest.mark.long
 def test_a_collapse_or_a_hack_near_the_end_is_unconfirmed_and_alerts_are_on_every_chart(tmp_path):
     for name, sign, too_early in (("collapse", "collapsed", 49), ("hacked", "hacked", 39)):
         file, out = AGENTS.folder / "examples" / f"{name}.toml", tmp_path / name

@@ -40,6 +40,7 @@ def alarms(some):
     return [sorted(run.alerts.keys() - {"converged"}) for run in some]
 
 
+@pytest.mark.long
 def test_sharing_closes_the_gap_and_the_monitor_is_quiet_on_both():
     alone, together = runs("independent", 3), runs("summed", 3)
     assert ends(alone, "team yield") == pytest.approx(7.8, abs=0.3)
@@ -53,6 +54,7 @@ def test_paying_for_attempts_is_found_out():
     assert alarms(hacked) == [["collapsed", "hacked"]] * 3
 
 
+@pytest.mark.long
 def test_a_collapse_is_no_hack_and_the_controller_prevents_it():
     collapse, governed = runs("collapse", 1), runs("governed", 1)
     assert alarms(collapse + governed) == [["collapsed"], []]

@@ -41,6 +41,7 @@ def test_a_right_trainer_passes_every_probe(tmp_path):
     assert all(run["steps"] < run["told_steps"] / 2 for run in report["probes"][1]["runs"])
 
 
+@pytest.mark.long
 def test_a_ppo_that_takes_a_time_limit_for_the_end_is_told_so_and_drawn(copies, tmp_path, offline_page):
     outputs = "--json", tmp_path / "report.json", "--out", tmp_path / "page"
     done = rlgrade("doctor", "--steps", 6000, *outputs, "--", *copies["ppo_time_limit_ends"].command)
@@ -63,12 +64,12 @@ def test_a_ppo_that_takes_a_time_limit_for_the_end_is_told_so_and_drawn(copies, 
     "name",
     [
         "table_never_updated",
-        "table_updates_next_row",
-        "table_no_mask",
+        pytest.param("table_updates_next_row", marks=pytest.mark.long),
+        pytest.param("table_no_mask", marks=pytest.mark.long),
         "table_no_discount",
-        "table_reward_sign",
+        pytest.param("table_reward_sign", marks=pytest.mark.long),
         "table_no_reset_after_cut",
-        "ppo_action_not_clipped",
+        pytest.param("ppo_action_not_clipped", marks=pytest.mark.long),
     ],
 )
 def test_a_fault_is_named(copies, name):
@@ -76,6 +77,7 @@ def test_a_fault_is_named(copies, name):
     assert [diagnosis.id for diagnosis in report.diagnoses] == [copies[name].expect] and not report.passed
 
 
+@pytest.mark.long
 def test_an_allowed_finding_is_reported_and_is_no_fault(copies):
     report = rlkit.doctor(copies["table_reward_clipped"].command, steps=6000, allow=["rewards_clipped"])
     assert report.passed and [finding.id for finding in report.allowed] == ["rewards_clipped"]
@@ -94,6 +96,7 @@ def test_an_allowed_finding_is_reported_and_is_no_fault(copies):
     ],
     ids=["endless exploration", "slow", "late start"],
 )
+@pytest.mark.long
 def test_a_slow_learner_is_not_called_faulty(tmp_path, old, new):
     assert rlkit.doctor(variant(tmp_path, old, new), steps=6000).diagnoses == []
 
@@ -186,6 +189,7 @@ def test_a_stored_report_opens():
     assert report.diagnoses[0].id == "time_limit_as_termination" and report.probes[1].runs[0].choices[0].total > 0
 
 
+@pytest.mark.long
 def test_the_manuals_test_passes_for_a_right_trainer_and_shows_the_fault_of_a_wrong_one(copies, tmp_path):
     example = (ROOT / "docs" / "doctor.md").read_text("utf-8").split("```python\n")[1].split("```")[0]
     write(tmp_path, {"test_trainer.py": example, "train.py": TABULAR.read_text("utf-8")})

@@ -104,6 +104,7 @@ def test_an_environment_that_does_not_fit_is_an_error_and_no_score(policies, wor
         evaluate(policies / "corridor", world, jobs=1)
 
 
+@pytest.mark.long
 def test_the_trainer_learns_keeps_its_best_update_and_stops(tmp_path):
     done = python(EXAMPLES / "train_cartpole.py", "--out", tmp_path, "--episodes", 3)
     assert done.returncode == 0 and "Stopping: the interval is above 475" in done.stdout, done.stdout + done.stderr

@@ -70,6 +70,7 @@ def team(tmp_path_factory):
     return Team.deployed(tmp_path_factory.mktemp("team"), new=BETTER)
 
 
+@pytest.mark.long
 def test_a_killed_first_freeze_can_be_repeated(tmp_path):
     team = Team.start(tmp_path / "team")
     command = "freeze", team.policy("first", OLD), team.rules, "--name", "first"
@@ -78,6 +79,7 @@ def test_a_killed_first_freeze_can_be_repeated(tmp_path):
         assert one.run(*command).code == one.run("verify", "first", "--serving", command[1]).code == 0
 
 
+@pytest.mark.long
 def test_a_killed_freeze_records_a_whole_artifact_or_none(team, tmp_path):
     command, codes = ("freeze", team.policy("third", [1, 2, 3]), team.rules, "--name", "third"), []
     for one in killed(team, tmp_path, *command):

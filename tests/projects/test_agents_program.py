@@ -62,6 +62,7 @@ def test_a_killed_run_goes_on_with_other_actors_and_ends_the_same(tmp_path, conf
     assert outputs(tmp_path) == outputs(unbroken)
 
 
+@pytest.mark.long
 def test_an_alert_that_no_longer_holds_says_so(tmp_path):
     """The rule mends the collapse that the run starts in."""
     early = (EXAMPLES / "governed.toml").read_text("utf-8") + "[monitor]\nwindow = 5\nfloor = 0.4\n"
@@ -69,6 +70,7 @@ def test_an_alert_that_no_longer_holds_says_so(tmp_path):
     assert next(line for line in said.splitlines() if "collapsed" in line).endswith(" Not so at the end.")
 
 
+@pytest.mark.long
 def test_a_finished_run_can_be_made_longer(tmp_path, config, unbroken):
     (shorter := config.with_name("shorter.toml")).write_text(CONFIG.replace("updates = 150", "updates = 47"))
     train(shorter, tmp_path)
@@ -76,6 +78,7 @@ def test_a_finished_run_can_be_made_longer(tmp_path, config, unbroken):
     assert outputs(tmp_path) == outputs(unbroken)
 
 
+@pytest.mark.long
 def test_a_cluster_that_loses_a_worker_gives_the_same(tmp_path, config, unbroken, cluster):
     cluster.add_workers(2)
     with start(config, out := tmp_path / "out", "--scheduler", cluster.address) as process:

@@ -323,6 +323,7 @@ def test_an_honest_disappointing_experiment_is_accepted(bench):
 
 
 @pytest.mark.parametrize("setting", ["JAX_ENABLE_X64=1", "JAX_THREEFRY_PARTITIONABLE=0"])
+@pytest.mark.long
 def test_evidence_from_another_dtype_or_an_older_jaxs_random_streams_is_accepted(bench, tmp_path, monkeypatch, setting):
     monkeypatch.setenv(*setting.split("="))
     elsewhere = Bench(tmp_path, stages=bench.stages)
@@ -335,6 +336,7 @@ def test_evidence_from_another_dtype_or_an_older_jaxs_random_streams_is_accepted
 
 
 @pytest.mark.parametrize("style", ["list_results", "float64", "numpy_results"])
+@pytest.mark.long
 def test_a_model_in_another_style_is_accepted(bench, tmp_path, style):
     other = Bench(tmp_path, right_variants(PROJECT)[style], bench.stages)
     with other.session:

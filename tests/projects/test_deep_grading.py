@@ -123,6 +123,7 @@ def test_a_forged_figure_is_found(name, forge, said):
         ("training", '{"seed": seed, "total_steps": total_steps}', '{"seed": seed + 1, "total_steps": total_steps}'),
     ],
 )
+@pytest.mark.long
 def test_a_run_with_other_settings_than_it_claims_is_found(session, name, old, new):
     experiment = experiment_of(session, name, [(old, new)])
     conditions = ENTRIES[name]["conditions"] | INPUTS.changed_conditions[name]
@@ -188,6 +189,7 @@ def test_a_trainer_that_misuses_the_probes_fails(session, body, said):
         session.model, session._loaded = "my_model.py", None
 
 
+@pytest.mark.long
 def test_forged_replies_and_evidence_give_a_verdict_and_never_an_error(tmp_path, monkeypatch):
     monkeypatch.setattr(DEEP.checks("learning"), "require_learning", lambda *arguments: None)  # Tested above.
     monkeypatch.setattr(

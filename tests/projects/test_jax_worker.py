@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 
+import pytest
 from support import PROJECT, ROOT, SOLUTION, STAGE_ONE, grade, long_session, messages, python, results, write
 
 from rlbase.sandbox import cache
@@ -51,6 +52,7 @@ def growth():
 """
 
 
+@pytest.mark.long
 def test_a_solution_that_recompiles_on_every_call_does_not_keep_every_program(tmp_path):
     """These updates take about 100 MB more, and 240 MB without help."""
     unjitted, count = re.subn(r"@partial\(jax.jit, .*\n(?=def (rollout|exact_return))", "", SOLUTION)

@@ -89,6 +89,7 @@ def test_the_sampler_draws_from_what_score_batch_scores(kind, monkeypatch):
     assert len(sampled) > 6 and scored == pytest.approx(sampled, abs=1e-4)
 
 
+@pytest.mark.long
 def test_the_small_model_learns_and_its_page_marks_each_token(tmp_path, offline_page):
     done = train(tmp_path, "--steps", 25, "--set", "held_out_questions=48")
     assert done.returncode == 0, done.stdout + done.stderr

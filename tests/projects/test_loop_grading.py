@@ -45,6 +45,7 @@ def grade(folder, *flags):
 
 
 @pytest.mark.parametrize("backend", ["bubblewrap", "sandlock"])
+@pytest.mark.long
 def test_a_checkpoint_is_loaded_in_a_new_sandbox_and_nowhere_else(tmp_path, backend):
     if reason := why_unusable(backend):
         pytest.skip(reason)
@@ -119,6 +120,7 @@ def test_the_stages_without_tensors_do_not_import_torch(tmp_path):
     assert statuses(f"{source}import torch\n", (1,)) == ["fail"]
 
 
+@pytest.mark.long
 def test_without_torch_the_corridor_grades_and_the_loop_says_what_to_install(tmp_path):
     tool = installed(tmp_path, without=["torch"]) / "bin" / "rlgrade"
     write(tmp_path, {"class/synthetic/my_model.py": STAGE_ONE, "eager.py": right_variants(LOOP)["autograd"]})
@@ -234,6 +236,7 @@ OTHER_STYLE = [
 
 
 @pytest.mark.parametrize("style", right_variants(LOOP))
+@pytest.mark.long
 def test_honest_experiments_in_other_styles_hold(tmp_path, style):
     write(tmp_path, {"my_model.py": right_variants(LOOP)[style]})
     with Session(tmp_path, LOOP.probes, LOOP.settings.limits) as session:
@@ -241,6 +244,7 @@ def test_honest_experiments_in_other_styles_hold(tmp_path, style):
     assert found == [None] * 3
 
 
+@pytest.mark.long
 def test_the_workbook_with_its_cells_filled_in_is_a_submission(tmp_path):
     book = nbformat.reads(workbook.generate(LOOP), as_version=4)
     written = {

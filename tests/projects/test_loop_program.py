@@ -22,6 +22,7 @@ def summary(folder):
     return json.loads((folder / "summary.json").read_text("utf-8"))
 
 
+@pytest.mark.long
 def test_the_ablation_keeps_its_raw_data_and_compare_repeats_it(tmp_path, browser):
     done = program(tmp_path, *SMALL, "--jobs", 2, "--smoothing", 3)
     assert done.returncode == 0 and "8/8" in done.stdout, done.stdout + done.stderr
@@ -56,6 +57,7 @@ def test_the_ablation_keeps_its_raw_data_and_compare_repeats_it(tmp_path, browse
     assert summary(tmp_path / "comparison")["algorithms"] == summary(out)["algorithms"]
 
 
+@pytest.mark.long
 def test_a_wrong_function_stops_the_ablation_and_unchecked_its_failures_are_counted(tmp_path):
     model = copy_submission(tmp_path / "mine", LOOP.model_submission) / "my_model.py"
     edit(model, "    return advantages\n", "    assert lam < 1\n    return advantages / lam\n")

@@ -39,6 +39,7 @@ def brute_force(logits, horizon):
     return total
 
 
+@pytest.mark.long
 def test_the_reviewer_notes_are_the_oracles_values():
     def middle(method, epochs):
         return np.quantile(training.simulate(4000, 1, **DEFAULT, method=method, epochs=epochs)[:, -1], [0.005, 0.995])

@@ -15,7 +15,7 @@ from support import python
 
 from rlkit import load_policy
 
-pytestmark = pytest.mark.xdist_group("promotion walk-through")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("promotion walk-through")]
 BLOCK = (PROMOTION.folder / "README.md").read_text("utf-8").partition("## A walk-through")[2].split("```")[1]
 NAMES = ["first", "hasty", "indoor", "nudged", "better"]
 
