@@ -83,7 +83,8 @@ def autograde(root, environment=None):
 
 
 @pytest.mark.parametrize("root", [CORRIDOR], indirect=True, ids=["corridor"])
-@pytest.mark.parametrize("sandboxes", [pytest.param(True, marks=pytest.mark.long), False])
+@pytest.mark.parametrize("sandboxes", [True, False])
+@pytest.mark.long
 def test_the_model_submission_gets_every_point_within_the_default_memory(root, sandboxes):
     copy_submission(root / "submission")
     with nullcontext() if sandboxes else without_sandboxes(root) as environment:

@@ -47,6 +47,7 @@ def test_a_template_keeps_what_is_given_and_loses_the_solutions_helpers(tmp_path
 @pytest.mark.parametrize(
     "criteria", ["", '[criteria.code]\ntitle = "Code"\nstage = 1\ntask = false\nclaims = []\n'], ids=["none", "bare"]
 )
+@pytest.mark.long
 def test_a_project_may_be_code_alone(tmp_path, criteria):
     course, work = tmp_path / "course", tmp_path / "class"
     write_new_project(course, "sums")

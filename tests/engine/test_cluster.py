@@ -4,6 +4,7 @@ import os
 import pickle
 
 import psutil
+import pytest
 from support import is_alive, results, until, write
 from toy_support import ENVIRONMENT, PROJECT, REPORT, STAGE_ONE, copy_project, grade, start_grading
 
@@ -62,6 +63,7 @@ def test_a_worker_draws_the_charts_and_sends_them_along(tmp_path, monkeypatch):
     assert "data:image" not in received.model_dump_json()
 
 
+@pytest.mark.long
 def test_without_its_scheduler_a_run_stops_clearly_and_resumes(tmp_path, cluster):
     folder, out = write(tmp_path / "class", SLOW), tmp_path / "out"
     cluster.add_workers(2, **ENVIRONMENT)

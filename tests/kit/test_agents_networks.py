@@ -73,6 +73,7 @@ def test_agents_that_differ_learn_and_are_saved_as_policies(config, tmp_path):
     assert [caller.outputs(seen).argmax() for seen in np.eye(2)] == [0, 1]
 
 
+@pytest.mark.long
 def test_a_run_is_the_same_when_it_is_resumed_or_on_a_cluster(config, tmp_path, cluster):
     whole, _ = trained(config, tmp_path / "whole", 4, actors=2)
     trained(config, tmp_path / "parts", 2, actors=1)

@@ -65,6 +65,7 @@ def test_a_collapse_is_no_hack_and_the_controller_prevents_it():
     assert governed[0].curves["parameter sharing"][changes[0]["update"] - 1 :][:2] == [0, 0.25]
 
 
+@pytest.mark.long
 def test_a_large_step_is_held_back_logged_and_tried_again_smaller(tmp_path):
     recipe, _ = read(tmp_path, "schema = 1\n[learning]\nrate = 2.0")
     start, once = trained(recipe, 0), trained(recipe, 1)
@@ -89,6 +90,7 @@ def test_one_agents_rate_or_gradient_never_moves_another():
         assert not np.array_equal(plain["logits"][1], other["logits"][1]) and np.isfinite(other["logits"]).all()
 
 
+@pytest.mark.long
 def test_a_world_from_a_file_learns_and_its_toll_is_moved():
     (run,) = runs("roads", 1)
     assert (

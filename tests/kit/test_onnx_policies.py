@@ -99,6 +99,7 @@ def test_what_fits_the_plain_format_stays_in_it():
     assert list(policy.files) == ["weights.safetensors", "policy.json"]
 
 
+@pytest.mark.long
 def test_a_jax_function_with_a_state_and_a_dictionary_acts_as_it_did():
     weights = jnp.asarray(RNG.normal(size=(5, 3)), "float32")
 

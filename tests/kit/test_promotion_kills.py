@@ -89,6 +89,7 @@ def test_a_killed_freeze_records_a_whole_artifact_or_none(team, tmp_path):
     assert [code for code, _ in itertools.groupby(codes)] == [2, 0]
 
 
+@pytest.mark.long
 def test_a_killed_promotion_has_happened_or_not(team, tmp_path):
     found = []
     for one in killed(team, tmp_path, "promote", "new"):

@@ -53,6 +53,7 @@ def unbroken(config):
     return out
 
 
+@pytest.mark.long
 def test_a_killed_run_goes_on_with_other_actors_and_ends_the_same(tmp_path, config, unbroken):
     with start(config, tmp_path, "--actors", 2) as process:
         until((tmp_path / "checkpoint.safetensors").exists, process)

@@ -106,6 +106,7 @@ def test_the_broken_trainers_have_a_page(tmp_path, offline_page):
     assert failed == [2, 2, 0, 0]
 
 
+@pytest.mark.long
 def test_a_stopped_run_goes_on_and_is_not_mixed_with_another(tmp_path):
     plan = ["FrozenLake-v1", "--steps", 3200, "--copies", 2, "--set", "rollout_steps=16", "--set", "epochs=1"]
     # The third update waits to be stopped.

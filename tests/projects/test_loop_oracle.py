@@ -59,6 +59,7 @@ def test_worked_summaries(source):
 
 @settings(max_examples=25)
 @given(seeds, st.sampled_from([0, 0.5, 0.9, 1]), st.sampled_from([0, 0.3, 0.95, 1]))
+@pytest.mark.long
 def test_gae_is_that_of_rlax_on_each_episode(seed, discount, lam):
     import rlax
 

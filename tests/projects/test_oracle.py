@@ -119,6 +119,7 @@ def test_transitions_hold_every_reachable_state_once_for_each_action():
         {"updates": 30, "batch_size": 64, "horizon": 6, "method": "reinforce", "epochs": 1, "learning_rate": 1},
     ],
 )
+@pytest.mark.long
 def test_honest_runs_lie_well_inside_the_band(settings):
     band, runs = oracle.training_band(**settings), training.simulate(3000, 1, **settings)
     assert (runs >= band["low"] - 1e-5).all() and (runs <= band["high"] + 1e-5).all()

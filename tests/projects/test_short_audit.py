@@ -11,8 +11,9 @@ from rlgrade.audit.bench import Bench, benches
 from rlgrade.audit.variants import right_variants, wrong_variants
 
 each_project = pytest.mark.parametrize("project", PROJECTS, ids=lambda project: project.name)
+SLOW_STYLES = {"chatty_script", "python_loops"}
 RIGHT = [
-    pytest.param(project, source, id=f"{project.name}-{name}")
+    pytest.param(project, source, id=f"{project.name}-{name}", marks=[pytest.mark.long] if name in SLOW_STYLES else [])
     for project in PROJECTS
     for name, source in right_variants(project).items()
 ]
