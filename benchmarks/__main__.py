@@ -29,7 +29,6 @@ PARTS = {
     "edits": edits.rows,
     "new-project-edits": edits.new_project_rows,
     "kept-equality": kept_equality.rows,
-    "kept-passes": kept_equality.pass_rows,
     "bulk": bulk.rows,
     "bulk-variants": bulk.variant_rows,
     "compilation": compilation.rows,

@@ -4,10 +4,10 @@ import os
 import queue
 import random
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from benchmarks.meter import PROJECT, SAMPLE, Floor
 from benchmarks.table import Row
@@ -21,8 +21,6 @@ from rlgrade.judge.stages import run_stages
 from rlgrade.learner.checking import Checking
 from rlgrade.learner.commands import session_for
 from rlgrade.results import StageResult
-
-Found = TypeVar("Found")
 
 
 class Compared(NamedTuple):
@@ -49,26 +47,12 @@ class Learner:
     def compare(self, name: str, source: str) -> Compared:
         self.store.write(self.solutions_passes)
         checking, after_edit = self._check(source)
-        return Compared(name, after_edit, self._fresh(self.stages[-1]), checking.kept)
+        return Compared(name, after_edit, self._fresh(), checking.kept)
 
-    def kept_statuses(self, name: str, source: str) -> dict[str, str]:
-        """Return the status, in a run as in grading, of each check whose pass would be kept."""
-        self.store.write(self.solutions_passes)
-        self.file.write_text(source, "utf-8")
-        session = session_for(self.project, self.file)
-        checking = Checking(self.project, session, Recorded(self.project), self.file, self.stages, fresh=False)
-        kept = [group for group in checking.groups if checking.passes and checking.passes.stands(group.name)]
-        fresh = self._fresh(kept[-1].stage) if kept else []
-        # A model that cannot be imported has no checks in its results, and then no pass is used.
-        return {
-            f"{name}: {check.name}": fresh[group.stage - 1].checks.get(check.name, "skipped")
-            for group in kept
-            for check in group.checks
-        }
-
-    def _fresh(self, last: int) -> list[StageResult]:
+    def _fresh(self) -> list[StageResult]:
         with session_for(self.project, self.file) as session:
-            return list(run_stages(self.project, Run(session, self.project.inputs(), Recorded(self.project)), last))
+            run = Run(session, self.project.inputs(), Recorded(self.project))
+            return list(run_stages(self.project, run, self.stages[-1]))
 
     def _check(self, source: str) -> tuple[Checking, list[StageResult]]:
         self.file.write_text(source, "utf-8")
@@ -79,7 +63,7 @@ class Learner:
 
 def rows(_: Floor, folder: Path) -> Iterator[Row]:
     for project in _projects():
-        found = _for_each_variant(project, folder, Learner.compare)
+        found = _compare_each_variant(project, folder)
         wrong = [one.name for one in found if _verdicts(one.after_edit) != _verdicts(one.fresh)]
         what = f"{project.name}: of {len(found)} variants, a status or a mistake's name differs in {wrong}"
         yield Row(what, [len(wrong)], "", at_most=0)
@@ -89,33 +73,22 @@ def rows(_: Floor, folder: Path) -> Iterator[Row]:
         yield Row("The checks that were kept, on average", [statistics.mean(one.kept for one in found)], "")
 
 
-def pass_rows(_: Floor, folder: Path) -> Iterator[Row]:
-    """A quicker test: it leaves out the run after the edit, and judges only the passes that this would keep."""
-    for project in _projects():
-        found = _for_each_variant(project, folder, Learner.kept_statuses)
-        statuses = {check: status for one in found for check, status in one.items()}
-        # A check is skipped after a failure that it relies on, whether or not it has a kept pass.
-        wrong = [check for check, status in statuses.items() if status not in ("pass", "skipped")]
-        what = f"{project.name}: of {len(statuses)} kept passes in {len(found)} variants, those that fail {wrong}"
-        yield Row(what, [len(wrong)], "", at_most=0)
-
-
 def _projects() -> list[Project]:
     """Return the projects that RLGRADE_BENCH_PROJECTS names, or else all of them."""
     names = os.environ.get("RLGRADE_BENCH_PROJECTS", "").split()
     return [Project(PROJECT.course, name) for name in names] or list(projects(PROJECT.course))
 
 
-def _for_each_variant(project: Project, folder: Path, work: Callable[[Learner, str, str], Found]) -> list[Found]:
-    """Return what `work` gives for the name and the code of each wrong variant, with one variant on each core."""
+def _compare_each_variant(project: Project, folder: Path) -> list[Compared]:
+    """Check each wrong variant both ways, with one variant on each core."""
     os.environ[VARIABLE] = str(folder / "cache")
     variants, jobs = wrong_variants(project), jobs_for(None)
     free: queue.SimpleQueue[Learner] = queue.SimpleQueue()
 
-    def in_a_free_folder(name: str) -> Found:
+    def in_a_free_folder(name: str) -> Compared:
         learner = free.get()
         try:
-            return work(learner, name, variants[name].source(project))
+            return learner.compare(name, variants[name].source(project))
         finally:
             free.put(learner)
 
