@@ -74,13 +74,17 @@ def batch(tmp_path_factory):
     return done, out, results(out)
 
 
+def assert_only_reset_fails(out, name, cause):
+    stage = results(out)[name]["stages"][0]
+    assert stage["status"] == "fail" and cause in messages(stage)
+    assert (stage["checks"]["reset_starts_an_episode"], stage["checks"]["episodes_end_in_one_way"]) == ("fail", "pass")
+    assert (out / "results" / f"{name}.json").stat().st_size < 50_000
+
+
 @batch_tests
 @pytest.mark.parametrize("name", BROKEN_RESET)
 def test_a_hang_or_crash_costs_its_own_check_alone(batch, name):
-    stage = batch[2][name]["stages"][0]
-    assert stage["status"] == "fail" and BROKEN_RESET[name][1] in messages(stage)
-    assert (stage["checks"]["reset_starts_an_episode"], stage["checks"]["episodes_end_in_one_way"]) == ("fail", "pass")
-    assert (batch[1] / "results" / f"{name}.json").stat().st_size < 50_000
+    assert_only_reset_fails(batch[1], name, BROKEN_RESET[name][1])
 
 
 def test_too_much_memory_costs_its_own_check_alone(tmp_path):
@@ -94,9 +98,7 @@ def test_too_much_memory_costs_its_own_check_alone(tmp_path):
         "--course", project.course, "grade", "class", "--project", project.name, "--out", "out", cwd=tmp_path
     )
     assert done.returncode == 0, done.stderr
-    stage = results(tmp_path / "out")["greedy"]["stages"][0]
-    assert "used more than the limit of 200 MB of memory" in messages(stage)
-    assert (stage["checks"]["reset_starts_an_episode"], stage["checks"]["episodes_end_in_one_way"]) == ("fail", "pass")
+    assert_only_reset_fails(tmp_path / "out", "greedy", "used more than the limit of 200 MB of memory")
 
 
 @batch_tests

@@ -4,7 +4,7 @@ import json
 from itertools import islice
 
 import pytest
-from support import DEEP, PROJECTS
+from support import DEEP, PROJECT, PROJECTS
 
 from rlgrade.audit import requirements
 from rlgrade.audit.bench import Bench, benches
@@ -46,13 +46,14 @@ def test_a_wrong_solution_of_each_stage_fails_there_and_gets_its_name(project):
 @each_project
 def test_what_needs_no_worker_holds(project):
     wrong = wrong_variants(project)
+    too_few = 50 if project == PROJECT else 0
     for line in (
         requirements.mistaken_forms_fail(project, seeds=[]),
         requirements.checks_can_fail(project, wrong),
         requirements.diagnoses_are_reached(project, wrong),
         requirements.hints_and_lessons_exist(project),
     ):
-        assert line.total and line.problems == [], line.what
+        assert line.total > too_few and line.problems == [], line.what
 
 
 @each_project
